@@ -1,0 +1,78 @@
+/* Values: immutable, JSON-shaped, plus bytes and failures. This is the form that Pawl's own code uses,
+ * with explicit arenas and readers that never fail; <pawl/value.h> wraps it for users.
+ *
+ * A value lives in the arena that made it. A list or object refers to its members without copying them,
+ * so they must live as long; val_copy makes a value that stands alone.
+ *
+ * No constructor returns NULL. One that cannot do its job returns a failure with the code "memory",
+ * "limit" (too deep or too large) or "invalid" (not UTF-8, not finite, the wrong kind), and so does any
+ * constructor that is given such a failure straight from another. Other failures are ordinary members.
+ * Readers take NULL to mean "absent". */
+#pragma once
+
+#include "journal/base/arena.h"
+
+#include <stdint.h>
+
+typedef const struct pawl_value *val;
+
+/* In the order of pawl_kind. */
+typedef enum {
+    VAL_NULL,
+    VAL_BOOL,
+    VAL_INT,
+    VAL_REAL,
+    VAL_STR,
+    VAL_BYTES,
+    VAL_LIST,
+    VAL_OBJECT,
+    VAL_FAILURE
+} val_kind;
+
+val val_null(void);
+val val_bool(bool b);
+val val_out_of_memory(void);
+val val_int(arena *a, int64_t i);
+val val_real(arena *a, double d);
+val val_str(arena *a, const char *text);                           /* NULL gives null */
+val val_strn(arena *a, slice text);                                /* may hold NULs */
+val val_strf(arena *a, const char *format, ...) PRINTF_LIKE(2, 3); /* repairs, as val_text does */
+val val_text(arena *a, slice text); /* from untrusted bytes: what is not UTF-8 becomes U+FFFD */
+val val_bytes(arena *a, slice bytes);
+val val_list(arena *a, const val *items, size_t count); /* a NULL item becomes null */
+val val_append(arena *a, val list, val item);           /* amortised O(1); a NULL list is empty */
+/* Pairs of `const char *` and val, then NULL. A pair whose val is NULL is left out. Keys keep their order;
+ * of equal keys the last value wins. */
+val val_object(arena *a, ...) __attribute__((sentinel));
+val val_object_of(arena *a, const slice *keys, const val *values, size_t count);
+/* A NULL object is empty, and a NULL value removes the key. */
+val val_with(arena *a, val object, const char *key, val value);
+val val_fail(arena *a, const char *code, const char *format, ...) PRINTF_LIKE(3, 4);
+val val_fail_with(arena *a, val failure, val data); /* the same failure, carrying data */
+val val_copy(arena *a, val v);                      /* deep; NULL gives NULL */
+
+#define VAL_LIST_OF(a, ...) val_list(a, (const val[]){__VA_ARGS__}, COUNT_OF(((const val[]){__VA_ARGS__})))
+
+val_kind val_kind_of(val v);           /* VAL_NULL for NULL */
+const char *val_kind_name(val_kind k); /* "a string", "an object": for messages */
+bool val_is_null(val v);               /* absent or null */
+bool val_failed(val v);                /* a failure of any code */
+bool val_failed_as(val v, const char *code);
+size_t val_len(val v);                 /* members, or bytes of a string; 0 for any other kind */
+val val_at(val v, size_t index);       /* of a list or an object; else NULL */
+slice val_key_at(val v, size_t index); /* a NUL follows it; data is NULL if there is none */
+val val_get(val v, const char *key);   /* NULL if absent or not an object; at most O(log n) */
+val val_getn(val v, slice key);
+bool val_is_true(val v);
+int64_t val_int_or(val v, int64_t other); /* also a real that is a whole number in range */
+double val_real_or(val v, double other);  /* also an int */
+const char *val_str_or(val v, const char *other);
+bool val_is_str(val v, const char *text);
+slice val_slice(val v);                 /* of a string or bytes, with a NUL after it; else {"", 0} */
+const char *val_failure_code(val v);    /* "" for any other kind */
+const char *val_failure_message(val v); /* likewise */
+val val_failure_data(val v);            /* NULL if none */
+/* As JSON sees it: 1 equals 1.0, and the order of keys does not count. NULL equals null. */
+bool val_equal(val a, val b);
+/* About the bytes that it takes when packed, in O(1). Never less than half of them. */
+size_t val_size(val v);

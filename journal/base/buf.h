@@ -1,0 +1,39 @@
+/* Bytes: `slice` borrows them, `buf` owns and grows them. A buf also serves as an array of any struct.
+ * A zeroed buf is empty. Running out of memory sets `failed` and makes later writes do nothing, so one
+ * check after a series of writes is enough. */
+#pragma once
+
+#include "journal/base/check.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    const char *data;
+    size_t len;
+} slice;
+
+typedef struct {
+    char *data; /* NULL until the first write; then a NUL always follows the last byte */
+    size_t len;
+    size_t capacity;
+    bool failed;
+} buf;
+
+slice slice_of(const char *text);
+bool slice_equal(slice a, slice b);
+
+/* Adds `len` uninitialised bytes and returns them, or NULL. */
+void *buf_extend(buf *b, size_t len);
+bool buf_add(buf *b, const void *data, size_t len);
+bool buf_add_str(buf *b, const char *text);
+bool buf_printf(buf *b, const char *format, ...) PRINTF_LIKE(2, 3);
+bool buf_vprintf(buf *b, const char *format, va_list args) PRINTF_LIKE(2, 0);
+void buf_truncate(buf *b, size_t len);
+void buf_drop_front(buf *b, size_t len);
+slice buf_slice(const buf *b); /* data is "" for an empty buf, never NULL */
+void buf_free(buf *b);         /* leaves it empty and usable */
+
+#define BUF_ITEMS(b, type) ((type *)(void *)(b)->data)
+#define BUF_COUNT(b, type) ((b)->len / sizeof(type))

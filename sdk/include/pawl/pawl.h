@@ -1,0 +1,10 @@
+/* Pawl: durable workflows and agents. This header brings in the whole API. */
+#ifndef PAWL_PAWL_H
+#define PAWL_PAWL_H
+
+#include <pawl/host.h>
+#include <pawl/step.h>
+#include <pawl/value.h>
+#include <pawl/workflow.h>
+
+#endif

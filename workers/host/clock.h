@@ -1,0 +1,6 @@
+/* The real clock. */
+#pragma once
+
+#include <stdint.h>
+
+int64_t clock_now_ms(void); /* since 1970, UTC */

@@ -1,0 +1,13 @@
+/* Carries out EFFECT_COMMAND on a libuv loop: one run of a program, with no shell. Use it on the loop's
+ * thread only.
+ *
+ * Input: {"command": [string...], "input"?, "directory"?, "env"?, "pass_env"?, "timeout_ms",
+ * "max_output_bytes"}, which mean what they do in pawl_exec_opts. The result is the program's standard
+ * output, as a string. */
+#pragma once
+
+#include "engine/effect.h"
+
+#include <uv.h>
+
+void command_start(uv_loop_t *loop, effect *e);
