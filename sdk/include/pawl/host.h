@@ -141,6 +141,7 @@ typedef struct {
     bool approve;
     const char *by;
     const char *reason;
+    pawl_val value; /* with an approval: an answer, or the payload as edited; may be NULL */
     PAWL_RESERVED;
 } pawl_decision;
 
@@ -153,6 +154,28 @@ PAWL_API pawl_val pawl_cancel(pawl_host *host, const char *run, const char *reas
  * of the request. `result` goes with PAWL_DONE. Returns as pawl_decide does. */
 PAWL_API pawl_val pawl_resolve(pawl_host *host, const char *run, pawl_resolution resolution, pawl_val result,
                                const char *by);
+
+/* The run keeps the signal until pawl_receive reads it. Returns the run's id. */
+PAWL_API pawl_val pawl_signal(pawl_host *host, const char *run, const char *name, pawl_val value);
+
+/* Going back. Both go further back where a step was undone, and fail with "refused" rather than repeat a
+ * `once` step. Work done anew gets new idempotency keys and new approvals. Both return {"id", "from"}: the
+ * run, now queued, and the position of the first call that it makes again (0 if none). */
+
+typedef struct {
+    bool repeat_once; /* allow `once` steps to run again */
+    const char *id;   /* pawl_rerun: of the new run; may be NULL */
+    pawl_val result;  /* pawl_rerun: do not make the call at `from` again, but take this as its result */
+    PAWL_RESERVED;
+} pawl_rerun_opts;
+
+/* Continues a failed or quarantined run from the call that failed. */
+PAWL_API pawl_val pawl_retry(pawl_host *host, const char *run, const pawl_rerun_opts *opts);
+/* Starts a new run that has the history of `run` before the call at position `from`. */
+PAWL_API pawl_val pawl_rerun(pawl_host *host, const char *run, int64_t from, const pawl_rerun_opts *opts);
+/* Runs this program's code against the run's whole history, with no effects and no writes. Returns
+ * {"id", "calls", "warnings"}, or fails with "diverged" or "no_workflow". */
+PAWL_API pawl_val pawl_replay(pawl_host *host, const char *run);
 
 /* Looking. docs/embedding.md gives the members of each object. */
 

@@ -2,7 +2,9 @@
 #ifndef PAWL_PAWL_H
 #define PAWL_PAWL_H
 
+#include <pawl/guard.h>
 #include <pawl/host.h>
+#include <pawl/llm.h>
 #include <pawl/step.h>
 #include <pawl/value.h>
 #include <pawl/workflow.h>
