@@ -1,2 +1,1 @@
-pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET GLOBAL libcjson)
-pawl_layer(pawl_engine pawl_journal PkgConfig::ENGINE m)
+pawl_layer(pawl_engine BELOW pawl_journal PACKAGES libcjson)

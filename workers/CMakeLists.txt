@@ -1,2 +1,1 @@
-pkg_check_modules(WORKERS REQUIRED IMPORTED_TARGET GLOBAL libuv libcurl yaml-0.1)
-pawl_layer(pawl_workers pawl_sdk PkgConfig::WORKERS ${CMAKE_DL_LIBS})
+pawl_layer(pawl_workers BELOW pawl_sdk PACKAGES libuv libcurl yaml-0.1)
