@@ -10,6 +10,7 @@
  * Readers take NULL to mean "absent". */
 #pragma once
 
+#include "engine/value/decimal.h"
 #include "journal/base/arena.h"
 
 #include <stdint.h>
@@ -32,6 +33,7 @@ typedef enum {
 val val_null(void);
 val val_bool(bool b);
 val val_out_of_memory(void);
+val val_no_frame(void);
 val val_int(arena *a, int64_t i);
 val val_real(arena *a, double d);
 val val_str(arena *a, const char *text);                           /* NULL gives null */
@@ -51,6 +53,14 @@ val val_fail(arena *a, const char *code, const char *format, ...) PRINTF_LIKE(3,
 val val_fail_with(arena *a, val failure, val data); /* the same failure, carrying data */
 val val_copy(arena *a, val v);                      /* deep; NULL gives NULL */
 
+/* A JSON number literal, without loss: an int if it is written as one and fits, else a real. */
+val val_number(arena *a, slice text);
+/* `v`, or if it is a constructor's failure, an equal failure that can be a member of other values. */
+val val_ordinary(arena *a, val v);
+val val_vstrf(arena *a, const char *format, va_list args) PRINTF_LIKE(2, 0);
+val val_vfail(arena *a, const char *code, const char *format, va_list args) PRINTF_LIKE(3, 0);
+val val_vobject(arena *a, const char *first_key, va_list args);
+
 #define VAL_LIST_OF(a, ...) val_list(a, (const val[]){__VA_ARGS__}, COUNT_OF(((const val[]){__VA_ARGS__})))
 
 val_kind val_kind_of(val v);           /* VAL_NULL for NULL */
@@ -58,6 +68,7 @@ const char *val_kind_name(val_kind k); /* "a string", "an object": for messages 
 bool val_is_null(val v);               /* absent or null */
 bool val_failed(val v);                /* a failure of any code */
 bool val_failed_as(val v, const char *code);
+bool val_refused(val v);               /* a failure straight from a constructor */
 size_t val_len(val v);                 /* members, or bytes of a string; 0 for any other kind */
 val val_at(val v, size_t index);       /* of a list or an object; else NULL */
 slice val_key_at(val v, size_t index); /* a NUL follows it; data is NULL if there is none */
@@ -74,5 +85,12 @@ const char *val_failure_message(val v); /* likewise */
 val val_failure_data(val v);            /* NULL if none */
 /* As JSON sees it: 1 equals 1.0, and the order of keys does not count. NULL equals null. */
 bool val_equal(val a, val b);
-/* About the bytes that it takes when packed, in O(1). Never less than half of them. */
+/* The bytes that it takes when packed, in O(1), without the 1 to 5 of the array around it. */
 size_t val_size(val v);
+
+bool val_is_number(val v);
+bool val_to_int(val v, int64_t *i); /* false where val_int_or gives `other` */
+/* These take numbers only, and are exact. What they return may point into `room`. */
+int val_compare_numbers(val a, val b);
+slice val_number_text(val v, number_text *room);
+decimal val_decimal(val v, number_text *room);

@@ -36,7 +36,8 @@ PAWL_API pawl_val pawl_bytes(const void *data, size_t len);
 PAWL_API pawl_val pawl_list(const pawl_val *items, size_t count);
 /* A longer list; `list` itself stays as it is. */
 PAWL_API pawl_val pawl_append(pawl_val list, pawl_val item);
-/* Pairs of key and value, then NULL: pawl_object("cents", pawl_int(5), NULL). */
+/* Pairs of key and value, then NULL: pawl_object("cents", pawl_int(5), NULL). A pair whose value
+ * is NULL is left out. */
 PAWL_API pawl_val pawl_object(const char *key, ...);
 /* An object with `key` set, or without it if `value` is NULL; `object` itself stays as it is. */
 PAWL_API pawl_val pawl_with(pawl_val object, const char *key, pawl_val value);
@@ -83,9 +84,9 @@ PAWL_API void *pawl_alloc(size_t size);
 
 typedef struct pawl_frame pawl_frame;
 
-PAWL_API pawl_frame *pawl_frame_open(void);
+PAWL_API pawl_frame *pawl_frame_open(void); /* NULL if out of memory */
 /* Frees the frame's values. Frames nest; close the innermost first. */
-PAWL_API void pawl_frame_close(pawl_frame *frame);
+PAWL_API void pawl_frame_close(pawl_frame *closing);
 /* The failure that the current scope, step body or frame has met, or NULL. */
 PAWL_API pawl_val pawl_error(void);
 
