@@ -75,6 +75,9 @@ typedef struct {
     int64_t wake_ms; /* when a parked run becomes claimable by itself; 0 for never */
     digest chain;    /* over all records; see store_chain */
     slice detail;    /* the engine's summary for lists */
+    /* Only in lists and claims: if not NULL, why the run could not be described. It then shows as
+     * quarantined, and its strings may be empty. */
+    const char *damage;
 } run_info;
 
 /* An immutable body, named by store_blob_id. It lives while a run that wrote it, a row that pins it or a
@@ -168,7 +171,7 @@ typedef struct {
     size_t root_count;
     const char *run;        /* only this run; may be NULL */
     unsigned also_statuses; /* RUN_BITs that count as due as well. Never RUN_RUNNING. */
-    size_t limit;
+    size_t limit;           /* 0 claims nothing */
     /* Results */
     claimed_run *runs;
     size_t run_count;
@@ -247,7 +250,8 @@ store_result store_list_runs(store *s, store_reader *r, const run_filter *filter
 /* Up to `limit` records (0 for all) from position `from` on. A read of all of them checks the chain. */
 store_result store_read(store *s, store_reader *r, const char *id, uint64_t from, size_t limit,
                         store_record **records, size_t *count);
-/* The rows whose key starts with `prefix`, in key order; `limit` 0 for all. */
+/* The rows whose key starts with `prefix`, in key order; `limit` 0 for all. With STORE_DAMAGED, the rows
+ * that are whole are still returned. */
 store_result store_list_rows(store *s, store_reader *r, const char *prefix, size_t limit, store_row **rows,
                              size_t *count);
 store_result store_get_row(store *s, store_reader *r, const char *key, store_row *row);
@@ -266,6 +270,9 @@ void store_clear_hint(store *s);
 
 typedef struct {
     bool create; /* make the store if the location is missing or an empty folder */
+    /* Once a folder holds more than this, submissions and commits fail until runs are purged.
+     * 0 for as much as the back end can hold. */
+    uint64_t quota_bytes;
 } store_options;
 
 /* `location` is a folder, or "memory:" for a store that ends with its last handle. Each handle is an owner

@@ -1,0 +1,32 @@
+/* A store's folder, opened with LMDB. A process has one environment for a store however many handles it
+ * opens, because a second one would break LMDB's locks. */
+#pragma once
+
+#include "journal/base/list.h"
+#include "journal/kv/kv.h"
+
+#include <lmdb.h>
+#include <sys/types.h>
+
+/* Constant while it is held. */
+typedef struct {
+    MDB_env *lmdb;
+    MDB_dbi tables[TABLE_COUNT];
+    size_t map_bytes, page_bytes;
+    int folder;
+    char *path; /* for messages */
+    /* For the table of open stores */
+    list_link link;
+    size_t holders;
+    pid_t process;
+    dev_t device;
+    ino_t inode;
+} environment;
+
+/* Each success of these two is ended by one environment_release. */
+environment *environment_open(const char *path, bool create, problem *p);
+void environment_hold(environment *e);
+void environment_release(environment *e);
+
+/* Puts an LMDB error into words. Returns STORE_DAMAGED or STORE_FAILED. */
+store_result environment_explain(const environment *e, int error, problem *p);

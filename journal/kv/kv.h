@@ -1,0 +1,69 @@
+/* Ordered tables of bytes with transactions, and the owners who share them: all that journal/runs needs
+ * from LMDB or from memory. A `kv` is one owner's handle; a transaction stays on the thread that began it.
+ * Keys and values that a transaction returns are valid until its next write or its end. */
+#pragma once
+
+#include "journal/store.h"
+
+#define KV_KEY_BYTES 511
+
+/* docs/store.md says what each holds. Their numbers seed the checksums: only ever add to the end. */
+typedef enum {
+    TABLE_HOT, /* the cheapest to change; its keys must begin with a byte below ' ' */
+    TABLE_LOG,
+    TABLE_RUNS,
+    TABLE_IDS,
+    TABLE_LISTS,
+    TABLE_DUE,
+    TABLE_INBOX,
+    TABLE_ROWS,
+    TABLE_SHARED,
+    TABLE_COUNT
+} kv_table;
+
+typedef struct kv kv;
+
+typedef struct {
+    kv *handle;
+    problem *problem; /* set with STORE_DAMAGED and STORE_FAILED, after which only `abort` may follow */
+    bool writable;
+    bool over_quota; /* set by `begin` */
+    void *native;
+    void *cursors[TABLE_COUNT];
+} kv_txn;
+
+typedef struct {
+    slice key, value;
+} kv_pair;
+
+typedef struct {
+    store_result (*begin)(kv_txn *t);
+    store_result (*commit)(kv_txn *t); /* syncs, and ends the transaction whatever the result */
+    void (*abort)(kv_txn *t);
+
+    /* These give STORE_NOT_FOUND if there is no such key. */
+    store_result (*get)(kv_txn *t, kv_table table, slice key, slice *value);
+    store_result (*remove)(kv_txn *t, kv_table table, slice key);
+    /* Moves the table's one cursor to the first key at or past `key`, in the given direction. */
+    store_result (*seek)(kv_txn *t, kv_table table, slice key, bool backward, kv_pair *found);
+    /* Only after a seek or step that found a key, with no write to the table since. */
+    store_result (*step)(kv_txn *t, kv_table table, bool backward, kv_pair *found);
+    /* Adds or replaces a value of `len` bytes, which the caller writes to *value at once. */
+    store_result (*put)(kv_txn *t, kv_table table, slice key, size_t len, char **value);
+
+    bool (*is_alive)(kv *handle, uint64_t other_owner);
+    void (*send_hint)(kv *handle);
+    int (*hint_fd)(kv *handle);
+    void (*clear_hint)(kv *handle);
+    void (*tidy)(kv *handle); /* clears away what dead processes left */
+    kv *(*open_again)(kv *handle, problem *p);
+    void (*close)(kv *handle);
+} kv_methods;
+
+struct kv {
+    const kv_methods *methods;
+    uint64_t owner; /* never 0, and never used again */
+};
+
+kv *kv_open_memory(problem *p);
+kv *kv_open_lmdb(const char *folder, const store_options *options, problem *p);

@@ -1,0 +1,139 @@
+#include "journal/runs/blobs.h"
+
+#include "journal/runs/body.h"
+#include "journal/runs/keys.h"
+
+typedef struct {
+    uint64_t references;
+    digest parent;
+    stored_body body;
+} blob_row;
+
+static const key *blob_key(key *k, const digest *id)
+{
+    return key_add(key_begin(k, KEY_BLOB), digest_slice(id));
+}
+
+static bool get_blob(txn *t, const digest *id, blob_row *row)
+{
+    key k;
+    fields f;
+    if (!unpack_get(t, TABLE_SHARED, blob_key(&k, id), &f))
+        return false;
+    row->references = take_number(&f);
+    row->parent = take_digest(&f);
+    row->body = take_body(&f);
+    return txn_ok(t);
+}
+
+static void put_blob(txn *t, const digest *id, const blob_row *row)
+{
+    key k;
+    pack_begin(t, 2 + BODY_FIELDS);
+    pack_number(t, row->references);
+    pack_digest(t, &row->parent);
+    pack_body(t, row->body);
+    pack_put(t, TABLE_SHARED, blob_key(&k, id));
+}
+
+bool blob_will_exist(txn *t, const blob_plan *plan, const digest *id)
+{
+    key k;
+    slice value;
+    return digest_is_zero(id) || map_get(&plan->blobs, digest_slice(id)) ||
+           txn_get(t, TABLE_SHARED, blob_key(&k, id), &value);
+}
+
+static bool can_be_stored(txn *t, const blob_plan *plan, const store_blob *blob)
+{
+    if (!blob->body.data)
+        return !digest_is_zero(&blob->id) && blob_will_exist(t, plan, &blob->id);
+    digest id = store_blob_id(&blob->parent, blob->body);
+    if (!slice_equal(digest_slice(&id), digest_slice(&blob->id)))
+        return txn_fail(t, "a blob's id is not the hash of its parent and body");
+    return blob_will_exist(t, plan, &blob->parent);
+}
+
+store_result blobs_plan(txn *t, blob_plan *plan, const store_blob *blobs, size_t count)
+{
+    size_t checked = 0;
+    for (; checked < count && can_be_stored(t, plan, &blobs[checked]); checked++) {
+        slice id = digest_slice(&blobs[checked].id);
+        if (!map_get(&plan->blobs, id) && !map_put(&plan->blobs, id, (void *)&blobs[checked]))
+            txn_need(t, NULL);
+    }
+    if (checked == count)
+        return STORE_OK;
+    for (size_t i = 0; i < checked; i++) /* the operation may go on without these */
+        if (map_get(&plan->blobs, digest_slice(&blobs[i].id)) == &blobs[i])
+            map_remove(&plan->blobs, digest_slice(&blobs[i].id));
+    return STORE_NOT_FOUND;
+}
+
+static bool keep_if_stored(txn *t, const digest *id)
+{
+    blob_row row;
+    if (!get_blob(t, id, &row))
+        return false;
+    row.references++;
+    put_blob(t, id, &row);
+    return true;
+}
+
+void blob_keep(txn *t, const digest *id)
+{
+    if (!digest_is_zero(id) && !keep_if_stored(t, id))
+        txn_damaged(t, "a blob is missing");
+}
+
+void blob_store(txn *t, const store_blob *blob)
+{
+    if (!blob->body.data) {
+        blob_keep(t, &blob->id);
+    } else if (!keep_if_stored(t, &blob->id)) {
+        blob_keep(t, &blob->parent);
+        put_blob(t, &blob->id, &(blob_row){1, blob->parent, body_store(t, blob->body)});
+    }
+}
+
+void blob_release(txn *t, digest id)
+{
+    while (!digest_is_zero(&id) && txn_ok(t)) {
+        key k;
+        blob_row row;
+        if (!get_blob(t, &id, &row)) {
+            txn_forgive(t); /* what it keeps stays, which costs only space */
+            return;
+        }
+        if (--row.references > 0) {
+            put_blob(t, &id, &row);
+            return;
+        }
+        txn_remove(t, TABLE_SHARED, blob_key(&k, &id));
+        body_release(t, row.body);
+        id = row.parent;
+    }
+}
+
+store_result blobs_read(txn *t, const digest *head, store_blob **blobs, size_t *count)
+{
+    buf newest_first = {0};
+    blob_row row;
+    digest id = *head;
+    for (; !digest_is_zero(&id) && !newest_first.failed && get_blob(t, &id, &row); id = row.parent)
+        buf_add(&newest_first, &(store_blob){id, row.parent, body_load(t, row.body)}, sizeof(store_blob));
+    size_t found = BUF_COUNT(&newest_first, store_blob);
+    store_blob *chain = txn_hand_over(t, &newest_first);
+    if (found > 0 && !digest_is_zero(&id))
+        txn_damaged(t, "a blob's parent is missing");
+    if (!txn_ok(t) || !digest_is_zero(&id))
+        return STORE_NOT_FOUND;
+    for (size_t i = 0; i < found / 2; i++) {
+        store_blob newer = chain[i];
+        chain[i] = chain[found - 1 - i];
+        chain[found - 1 - i] = newer;
+    }
+    *blobs = chain;
+    *count = found;
+    return STORE_OK;
+}

@@ -1,0 +1,52 @@
+#include "journal/runs/counters.h"
+
+#include "journal/runs/envelope.h"
+#include "journal/runs/keys.h"
+
+static uint64_t last_number_in(txn *t, kv_table table)
+{
+    key end;
+    key_add_number(key_begin(&end, 0), UINT64_MAX);
+    scan s = {.table = table, .prefix = slice_of(""), .from = key_slice(&end), .backward = true};
+    return scan_next(t, &s) ? key_number(s.at.key, 0) : 0;
+}
+
+static void load(txn *t)
+{
+    if (t->counters.loaded || !txn_ok(t))
+        return;
+    key k;
+    fields f;
+    if (unpack_get(t, TABLE_HOT, key_begin(&k, KEY_COUNTERS), &f)) {
+        t->counters.last_run = take_number(&f);
+        t->counters.last_entry = take_number(&f);
+    } else { /* a new store, or damage to the one value that every run needs */
+        txn_forgive(t);
+        t->counters.last_run = last_number_in(t, TABLE_RUNS);
+        t->counters.last_entry = last_number_in(t, TABLE_LOG);
+    }
+    t->counters.loaded = txn_ok(t);
+}
+
+uint64_t counters_next_run(txn *t)
+{
+    load(t);
+    return ++t->counters.last_run;
+}
+
+uint64_t counters_next_entry(txn *t)
+{
+    load(t);
+    return ++t->counters.last_entry;
+}
+
+void counters_save(txn *t)
+{
+    if (!t->counters.loaded || t->writes == 0)
+        return;
+    key k;
+    pack_begin(t, 2);
+    pack_number(t, t->counters.last_run);
+    pack_number(t, t->counters.last_entry);
+    pack_put(t, TABLE_HOT, key_begin(&k, KEY_COUNTERS));
+}

@@ -1,0 +1,334 @@
+/* The head of a running run is in TABLE_HOT under its id, so that a commit finds it in one lookup, and
+ * the heads that change share a few pages however many runs are parked. Meanwhile TABLE_RUNS keeps the
+ * head as it was claimed, which serves only to lead there. */
+#include "journal/runs/head.h"
+
+#include "journal/base/limits.h"
+#include "journal/runs/keys.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { HEAD_FIELDS = 21 + BODY_FIELDS, MOST_INDEX_KEYS = 4 };
+
+typedef struct {
+    kv_table table;
+    key key;
+} index_key;
+
+static const key *running_key(key *k, slice id)
+{
+    return key_add(key_begin(k, KEY_RUNNING_HEAD), id);
+}
+
+static const key *number_key(key *k, uint64_t number)
+{
+    return key_add_number(key_begin(k, 0), number);
+}
+
+static void pack_unless_equal(txn *t, slice bytes, slice usual)
+{
+    pack_bytes(t, slice_equal(bytes, usual) ? (slice){0} : bytes);
+}
+
+static slice take_or(fields *f, slice usual)
+{
+    slice bytes = take_bytes(f);
+    return bytes.len ? bytes : usual;
+}
+
+static void pack_head(txn *t, const run_head *head)
+{
+    pack_begin(t, HEAD_FIELDS);
+    pack_bytes(t, head->id);
+    pack_bytes(t, head->workflow);
+    pack_unless_equal(t, head->name, head->workflow);
+    pack_bytes(t, head->parent);
+    pack_unless_equal(t, head->root, head->parent.len ? head->parent : head->id);
+    pack_number(t, head->number);
+    pack_number(t, head->status);
+    pack_number(t, head->cancel_requested);
+    pack_number(t, head->crashes);
+    pack_number(t, head->owner);
+    pack_number(t, head->epoch);
+    pack_number(t, head->position);
+    pack_number(t, head->replay_from);
+    pack_number(t, head->inbox_read);
+    pack_number(t, head->inbox_written);
+    pack_number(t, head->last_entry);
+    pack_number(t, head->last_milestone);
+    pack_signed(t, head->created_ms);
+    pack_signed(t, head->updated_ms);
+    pack_signed(t, head->wake_ms);
+    pack_digest(t, &head->chain);
+    pack_body(t, head->detail);
+}
+
+static bool get_head(txn *t, kv_table table, const key *k, run_head *head)
+{
+    fields f;
+    if (!unpack_get(t, table, k, &f))
+        return false;
+    head->id = take_bytes(&f);
+    head->workflow = take_bytes(&f);
+    head->name = take_or(&f, head->workflow);
+    head->parent = take_bytes(&f);
+    head->root = take_or(&f, head->parent.len ? head->parent : head->id);
+    head->number = take_number(&f);
+    uint64_t status = take_number(&f);
+    head->status = (run_status)status;
+    head->cancel_requested = take_number(&f) != 0;
+    head->crashes = (uint32_t)take_number(&f);
+    head->owner = take_number(&f);
+    head->epoch = take_number(&f);
+    head->position = take_number(&f);
+    head->replay_from = take_number(&f);
+    head->inbox_read = take_number(&f);
+    head->inbox_written = take_number(&f);
+    head->last_entry = take_number(&f);
+    head->last_milestone = take_number(&f);
+    head->created_ms = take_signed(&f);
+    head->updated_ms = take_signed(&f);
+    head->wake_ms = take_signed(&f);
+    head->chain = take_digest(&f);
+    head->detail = take_body(&f);
+    if (status >= RUN_STATUS_COUNT || head->id.len > LIMIT_ID_BYTES || head->workflow.len > LIMIT_ID_BYTES ||
+        head->root.len > LIMIT_ID_BYTES || head->replay_from == 0 || head->inbox_read > head->inbox_written)
+        txn_damaged(t, "its head makes no sense");
+    return txn_ok(t);
+}
+
+bool head_load(txn *t, uint64_t number, run_head *head)
+{
+    key k;
+    if (!get_head(t, TABLE_RUNS, number_key(&k, number), head))
+        return false;
+    return head->status != RUN_RUNNING || get_head(t, TABLE_HOT, running_key(&k, head->id), head) ||
+           txn_damaged(t, "its head is missing");
+}
+
+bool head_find_number(txn *t, slice id, uint64_t *number)
+{
+    key k;
+    slice value;
+    if (id.len == 0 || id.len > LIMIT_ID_BYTES ||
+        !txn_get(t, TABLE_IDS, key_add(key_begin(&k, 0), id), &value))
+        return false;
+    *number = key_number(value, 0);
+    return true;
+}
+
+bool head_find(txn *t, slice id, run_head *head)
+{
+    key k;
+    uint64_t number = 0;
+    if (id.len > LIMIT_ID_BYTES || !txn_ok(t))
+        return false;
+    if (get_head(t, TABLE_HOT, running_key(&k, id), head))
+        return true;
+    if (head_find_number(t, id, &number) &&
+        (head_load(t, number, head) || txn_damaged(t, "its head is missing")))
+        return true;
+    return txn_blame(t, "run", id);
+}
+
+key *status_prefix(key *k, run_status status)
+{
+    return key_add(key_begin(k, KEY_STATUS), (slice){&(char){(char)status}, 1});
+}
+
+static key *next_key(index_key *keys, size_t *count, kv_table table)
+{
+    keys[*count].table = table;
+    return &keys[(*count)++].key;
+}
+
+static void end_lane(key *lane, const run_head *head)
+{
+    key_add_number(key_add_number(lane, (uint64_t)head->wake_ms), head->number);
+}
+
+static size_t list_index_keys(const run_head *head, index_key keys[MOST_INDEX_KEYS])
+{
+    size_t count = 0;
+    if (!head)
+        return 0;
+    key_add_number(status_prefix(next_key(keys, &count, TABLE_LISTS), head->status), head->number);
+    if (head->parent.len > 0) {
+        key *family = key_begin(next_key(keys, &count, TABLE_LISTS), KEY_FAMILY);
+        key_add_number(key_add_name(family, head->root), head->number);
+    }
+    if (head->status == RUN_RUNNING) {
+        end_lane(key_add_number(key_begin(next_key(keys, &count, TABLE_DUE), KEY_OWNED), head->owner), head);
+        if (head_has_mail(head)) {
+            key *lane = key_begin(next_key(keys, &count, TABLE_DUE), KEY_OWNED_WITH_MAIL);
+            end_lane(key_add_number(lane, head->owner), head);
+        }
+    } else if (head->status == RUN_QUEUED || head->wake_ms > 0) {
+        bool queued = head->status == RUN_QUEUED;
+        key *lane = next_key(keys, &count, TABLE_DUE);
+        key_begin(lane, queued ? KEY_QUEUED_BY_WORKFLOW : KEY_TIMER_BY_WORKFLOW);
+        end_lane(key_add_name(lane, head->workflow), head);
+        lane = key_begin(next_key(keys, &count, TABLE_DUE), queued ? KEY_QUEUED_BY_ROOT : KEY_TIMER_BY_ROOT);
+        end_lane(key_add_name(lane, head->root), head);
+    }
+    return count;
+}
+
+static bool is_among(const index_key *wanted, const index_key *keys, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (keys[i].table == wanted->table && slice_equal(key_slice(&keys[i].key), key_slice(&wanted->key)))
+            return true;
+    return false;
+}
+
+static void put_index_key(txn *t, const index_key *entry, const run_head *head)
+{
+    key value;
+    key_begin(&value, 0);
+    if (entry->table == TABLE_DUE && entry->key.bytes[0] == KEY_OWNED_WITH_MAIL)
+        key_add(&value, head->id);
+    else if (entry->table == TABLE_DUE)
+        key_add(key_add_name(&value, head->workflow), head->root);
+    txn_put(t, entry->table, &entry->key, key_slice(&value));
+}
+
+void lane_value_split(slice value, slice *workflow, slice *root)
+{
+    *workflow = (slice){value.data, strnlen(value.data, value.len)};
+    size_t skipped = workflow->len < value.len ? workflow->len + 1 : value.len;
+    *root = (slice){value.data + skipped, value.len - skipped};
+}
+
+static void update_indexes(txn *t, const run_head *before, const run_head *after)
+{
+    if (before && after && before->status == after->status && before->owner == after->owner &&
+        before->wake_ms == after->wake_ms && head_has_mail(before) == head_has_mail(after))
+        return;
+    index_key old_keys[MOST_INDEX_KEYS];
+    index_key new_keys[MOST_INDEX_KEYS];
+    size_t old_count = list_index_keys(before, old_keys);
+    size_t new_count = list_index_keys(after, new_keys);
+    for (size_t i = 0; i < old_count; i++)
+        if (!is_among(&old_keys[i], new_keys, new_count))
+            txn_remove(t, old_keys[i].table, &old_keys[i].key);
+    for (size_t i = 0; i < new_count; i++)
+        if (!is_among(&new_keys[i], old_keys, old_count))
+            put_index_key(t, &new_keys[i], after);
+}
+
+void head_save(txn *t, const run_head *before, const run_head *head)
+{
+    key k;
+    key number;
+    bool was_running = before && before->status == RUN_RUNNING;
+    bool is_running = head->status == RUN_RUNNING;
+    pack_head(t, head);
+    if (is_running)
+        pack_put(t, TABLE_HOT, running_key(&k, head->id));
+    else if (was_running)
+        txn_remove(t, TABLE_HOT, running_key(&k, head->id));
+    if (!is_running || !was_running)
+        pack_put(t, TABLE_RUNS, number_key(&number, head->number));
+    if (!before)
+        txn_put(t, TABLE_IDS, key_add(key_begin(&k, 0), head->id),
+                key_slice(number_key(&number, head->number)));
+    update_indexes(t, before, head);
+}
+
+void head_remove(txn *t, const run_head *head)
+{
+    key k;
+    INVARIANT(head->status != RUN_RUNNING);
+    txn_remove(t, TABLE_RUNS, number_key(&k, head->number));
+    txn_remove(t, TABLE_IDS, key_add(key_begin(&k, 0), head->id));
+    update_indexes(t, head, NULL);
+    body_release(t, head->detail);
+}
+
+bool head_has_ended(const run_head *head)
+{
+    return (RUN_BIT(head->status) & RUN_ENDED) != 0;
+}
+
+bool head_has_mail(const run_head *head)
+{
+    return head->inbox_written > head->inbox_read;
+}
+
+void head_set_status(txn *t, run_head *head, run_status status, int64_t wake_ms)
+{
+    head->status = status;
+    head->owner = status == RUN_RUNNING ? t->kv.handle->owner : 0;
+    head->wake_ms = status == RUN_QUEUED || status == RUN_RUNNING || head_has_ended(head) ? 0 : wake_ms;
+    head->updated_ms = t->now_ms;
+}
+
+static const char *result_text(txn *t, slice text)
+{
+    return txn_copy(t, t->results, text).data;
+}
+
+static void describe_without_detail(txn *t, const run_head *head, run_info *info)
+{
+    *info = (run_info){
+        .id = result_text(t, head->id),
+        .workflow = result_text(t, head->workflow),
+        .parent = head->parent.len ? result_text(t, head->parent) : NULL,
+        .number = head->number,
+        .status = head->status,
+        .owned = head->status == RUN_RUNNING && txn_owner_is_alive(t, head->owner),
+        .cancel_requested = head->cancel_requested,
+        .crashes = head->crashes,
+        .epoch = head->epoch,
+        .position = head->position,
+        .replay_from = head->replay_from,
+        .inbox_read = head->inbox_read,
+        .created_ms = head->created_ms,
+        .updated_ms = head->updated_ms,
+        .wake_ms = head->wake_ms,
+        .chain = head->chain,
+        .detail = {"", 0},
+    };
+    info->name = slice_equal(head->name, head->workflow) ? info->workflow : result_text(t, head->name);
+    info->root = slice_equal(head->root, head->id) ? info->id : result_text(t, head->root);
+}
+
+void head_describe(txn *t, const run_head *head, run_info *info)
+{
+    describe_without_detail(t, head, info);
+    info->detail = body_load(t, head->detail);
+    txn_blame(t, "run", head->id);
+}
+
+/* Slow, but only a damaged run needs it. */
+static slice search_for_id(txn *t, uint64_t number)
+{
+    scan s = {.table = TABLE_IDS, .prefix = slice_of("")};
+    slice value;
+    while (scan_next(t, &s)) {
+        if (key_number(s.at.value, 1) == number && scan_value(t, &s, &value))
+            return s.at.key;
+        txn_forgive(t);
+    }
+    return slice_of("");
+}
+
+void head_describe_damage(txn *t, uint64_t number, const run_head *head_if_whole, run_info *info)
+{
+    problem why = t->problem;
+    run_head head = {.number = number, .replay_from = 1};
+    if (head_if_whole) {
+        head = *head_if_whole;
+    } else {
+        head.id = head.root = search_for_id(t, number);
+        if (head.id.len > 0)
+            problem_wrap(&why, "run %.*s", (int)head.id.len, head.id.data);
+        else
+            problem_wrap(&why, "run number %" PRIu64, number);
+    }
+    head.status = RUN_QUARANTINED;
+    describe_without_detail(t, &head, info);
+    info->damage = result_text(t, slice_of(why.message));
+}

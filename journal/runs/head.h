@@ -1,0 +1,44 @@
+/* A run's head is all that changes about it, in one small row. The indexes are a function of the heads,
+ * and only head_save and head_remove change them. A head's bytes last until the end of the operation. */
+#pragma once
+
+#include "journal/runs/body.h"
+
+typedef struct {
+    slice id, workflow, name, parent, root; /* parent is empty for a root */
+    uint64_t number;
+    run_status status;
+    bool cancel_requested;
+    uint32_t crashes;
+    uint64_t owner; /* 0 unless it is running */
+    uint64_t epoch, position, replay_from;
+    uint64_t inbox_read, inbox_written;
+    uint64_t last_entry, last_milestone; /* in the log; 0 for none */
+    int64_t created_ms, updated_ms, wake_ms;
+    digest chain;
+    stored_body detail;
+} run_head;
+
+/* These are false if there is no such run, and on error. */
+bool head_find(txn *t, slice id, run_head *head);
+bool head_find_number(txn *t, slice id, uint64_t *number);
+bool head_load(txn *t, uint64_t number, run_head *head);
+
+/* `before` is the head as it is stored, or NULL for a new run. */
+void head_save(txn *t, const run_head *before, const run_head *head);
+void head_remove(txn *t, const run_head *head);
+
+/* Gives the status, with the owner and the time to wake that go with it. */
+void head_set_status(txn *t, run_head *head, run_status status, int64_t wake_ms);
+bool head_has_ended(const run_head *head);
+bool head_has_mail(const run_head *head);
+
+void head_describe(txn *t, const run_head *head, run_info *info);
+/* After txn_forgive: what can still be said of a run whose head, or else whose detail, is damaged. */
+void head_describe_damage(txn *t, uint64_t number, const run_head *head_if_whole, run_info *info);
+
+/* A key of TABLE_DUE is a lane, a time and a run's number. Its value lets a claim apply its filters
+ * without loading the head; in a lane of KEY_OWNED_WITH_MAIL it is the run's id. */
+enum { LANE_SUFFIX_BYTES = 2 * sizeof(uint64_t) };
+void lane_value_split(slice value, slice *workflow, slice *root);
+key *status_prefix(key *k, run_status status);

@@ -1,0 +1,191 @@
+/* An entry in which the position reaches a multiple of MILESTONE_RECORDS is a milestone. Every entry also
+ * links to the last milestone before it, so that reading the early part of a long run skips the rest. */
+#include "journal/runs/log.h"
+
+#include "journal/runs/blobs.h"
+#include "journal/runs/counters.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { ENTRY_FIELDS = 5, RECORD_FIELDS = 2 + BODY_FIELDS, MILESTONE_RECORDS = 256 };
+
+typedef struct {
+    uint8_t type;
+    int64_t time_ms;
+    stored_body body;
+} stored_record;
+
+typedef struct {
+    uint64_t previous, milestone;
+    uint64_t position; /* of the last record before these */
+    slice blobs;       /* their ids */
+    stored_record *records;
+    size_t record_count;
+} entry;
+
+static const key *entry_key(key *k, uint64_t number)
+{
+    return key_add_number(key_begin(k, 0), number);
+}
+
+/* Links are stored as distances and times as differences, which pack small. */
+static void pack_link(txn *t, uint64_t from, uint64_t to)
+{
+    pack_number(t, to ? from - to : 0);
+}
+
+static uint64_t take_link(fields *f, uint64_t from)
+{
+    uint64_t distance = take_number(f);
+    return distance && distance < from ? from - distance : 0;
+}
+
+static void put_entry(txn *t, uint64_t run, uint64_t number, const entry *e)
+{
+    pack_begin(t, ENTRY_FIELDS + e->record_count * RECORD_FIELDS);
+    pack_number(t, run);
+    pack_link(t, number, e->previous);
+    pack_link(t, number, e->milestone);
+    pack_number(t, e->position);
+    pack_bytes(t, e->blobs);
+    uint64_t time_ms = 0;
+    for (size_t i = 0; i < e->record_count; i++) {
+        pack_number(t, e->records[i].type);
+        pack_signed(t, (int64_t)((uint64_t)e->records[i].time_ms - time_ms));
+        pack_body(t, e->records[i].body);
+        time_ms = (uint64_t)e->records[i].time_ms;
+    }
+    key k;
+    pack_put(t, TABLE_LOG, entry_key(&k, number));
+}
+
+static bool get_entry(txn *t, uint64_t run, uint64_t number, entry *e)
+{
+    key k;
+    fields f;
+    if (!unpack_get(t, TABLE_LOG, entry_key(&k, number), &f) || take_number(&f) != run) {
+        txn_damaged(t, "some of its records are missing");
+        return false;
+    }
+    e->previous = take_link(&f, number);
+    e->milestone = take_link(&f, number);
+    e->position = take_number(&f);
+    e->blobs = take_bytes(&f);
+    e->record_count = f.left / RECORD_FIELDS;
+    e->records = txn_need(t, arena_alloc(&t->scratch, e->record_count * sizeof *e->records));
+    if (!e->records)
+        return false;
+    uint64_t time_ms = 0;
+    for (size_t i = 0; i < e->record_count; i++) {
+        e->records[i].type = (uint8_t)take_number(&f);
+        time_ms += (uint64_t)take_signed(&f);
+        e->records[i].time_ms = (int64_t)time_ms;
+        e->records[i].body = take_body(&f);
+    }
+    return txn_ok(t);
+}
+
+static slice store_blobs(txn *t, const store_blob *blobs, size_t count)
+{
+    digest *ids = count ? txn_need(t, arena_array(&t->scratch, count, sizeof *ids)) : NULL;
+    if (!ids)
+        return (slice){0};
+    for (size_t i = 0; i < count; i++) {
+        blob_store(t, &blobs[i]);
+        ids[i] = blobs[i].id;
+    }
+    return (slice){(const char *)ids, count * sizeof *ids};
+}
+
+void log_append(txn *t, run_head *head, const store_record *records, size_t record_count,
+                const store_blob *blobs, size_t blob_count)
+{
+    if (record_count == 0 && blob_count == 0)
+        return;
+    entry e = {head->last_entry,
+               head->last_milestone,
+               head->position,
+               store_blobs(t, blobs, blob_count),
+               txn_need(t, arena_array(&t->scratch, record_count, sizeof *e.records)),
+               record_count};
+    if (!e.records)
+        return;
+    for (size_t i = 0; i < record_count; i++) {
+        e.records[i] = (stored_record){records[i].type, records[i].time_ms, body_store(t, records[i].body)};
+        head->chain = store_chain(&head->chain, &records[i]);
+    }
+    head->last_entry = counters_next_entry(t);
+    head->position += record_count;
+    if (head->position / MILESTONE_RECORDS > e.position / MILESTONE_RECORDS)
+        head->last_milestone = head->last_entry;
+    put_entry(t, head->number, head->last_entry, &e);
+}
+
+/* Fills in the records from `first` to `last`, walking back from the end. */
+static void collect(txn *t, const run_head *head, uint64_t first, uint64_t last, store_record *records)
+{
+    uint64_t number = head->last_entry;
+    uint64_t wanted = last;
+    entry e;
+    while (wanted >= first && get_entry(t, head->number, number, &e)) {
+        if (wanted > e.position + e.record_count) {
+            txn_damaged(t, "record %" PRIu64 " is missing", wanted);
+            return;
+        }
+        for (; wanted >= first && wanted > e.position; wanted--) {
+            const stored_record *stored = &e.records[wanted - e.position - 1];
+            records[wanted - first] =
+                (store_record){stored->type, stored->time_ms, body_load(t, stored->body)};
+        }
+        number = e.position - e.position % MILESTONE_RECORDS >= wanted ? e.milestone : e.previous;
+    }
+}
+
+static void check_chain(txn *t, const run_head *head, const store_record *records)
+{
+    digest chain = hash_digest(&head->id, 1);
+    for (uint64_t i = 0; i < head->position; i++)
+        chain = store_chain(&chain, &records[i]);
+    if (!slice_equal(digest_slice(&chain), digest_slice(&head->chain)))
+        txn_damaged(t, "its records do not match their hash chain");
+}
+
+void log_read(txn *t, const run_head *head, uint64_t from, size_t limit, store_record **records,
+              size_t *count)
+{
+    if (from > head->position || !txn_ok(t))
+        return;
+    size_t wanted = (size_t)(head->position - from + 1);
+    if (limit > 0 && limit < wanted)
+        wanted = limit;
+    store_record *found = txn_need(t, arena_array(t->results, wanted, sizeof *found));
+    if (!found)
+        return;
+    collect(t, head, from, from + wanted - 1, found);
+    if (txn_ok(t) && wanted == head->position)
+        check_chain(t, head, found);
+    if (!txn_ok(t)) {
+        txn_blame(t, "run", head->id);
+        return;
+    }
+    *records = found;
+    *count = wanted;
+}
+
+void log_purge(txn *t, const run_head *head)
+{
+    entry e;
+    for (uint64_t number = head->last_entry; number && txn_ok(t); number = e.previous) {
+        key k;
+        if (!get_entry(t, head->number, number, &e)) {
+            txn_forgive(t); /* the entries before it cannot be found, which costs only space */
+            return;
+        }
+        txn_remove(t, TABLE_LOG, entry_key(&k, number));
+        for (size_t i = 0; i < e.record_count; i++)
+            body_release(t, e.records[i].body);
+        for (size_t i = 0; i < e.blobs.len / sizeof(digest); i++)
+            blob_release(t, ((const digest *)e.blobs.data)[i]);
+    }
+}

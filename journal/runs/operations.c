@@ -1,0 +1,142 @@
+/* Submit, commit and purge. */
+#include "journal/runs/operations.h"
+
+#include "journal/runs/commands.h"
+#include "journal/runs/inbox.h"
+#include "journal/runs/log.h"
+#include "journal/runs/rows.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    blob_plan blobs;
+    command_plan commands;
+    row_plan rows;
+} plan;
+
+static void free_plan(plan *p)
+{
+    map_free(&p->blobs.blobs);
+    map_free(&p->commands.targets);
+    map_free(&p->rows.rows);
+}
+
+static bool has_room(txn *t)
+{
+    return !t->kv.over_quota || txn_fail(t, "the store has reached its size limit; purge old runs (pawl gc)");
+}
+
+store_result apply_submit(txn *t, store_op *op)
+{
+    const store_submission *submit = &op->submit;
+    plan p = {0};
+    store_result result = STORE_OK;
+    for (size_t i = 0; i < submit->command_count && result == STORE_OK; i++)
+        result = commands_plan(t, &p.commands, &p.blobs, &submit->commands[i]);
+    if (result == STORE_OK)
+        result = rows_plan(t, &p.rows, &p.blobs, submit->changes, submit->change_count);
+    if (result == STORE_CONFLICT)
+        op->rows = rows_of_changes(t, submit->changes, submit->change_count);
+    if (result == STORE_OK && has_room(t)) {
+        commands_deliver(t, &p.commands);
+        rows_write(t, &p.rows);
+    }
+    free_plan(&p);
+    return result;
+}
+
+static store_result plan_commit(txn *t, const store_commit *commit, const run_head *before, plan *p)
+{
+    if (commit->require_empty_inbox && before->inbox_written > commit->inbox_read)
+        return STORE_CONFLICT;
+    if (blobs_plan(t, &p->blobs, commit->blobs, commit->blob_count) != STORE_OK)
+        return STORE_NOT_FOUND;
+    if (commit->command_count > 0) {
+        run_head sender = *before;
+        sender.status = commit->status;
+        commands_plan_sender(t, &p->commands, &sender);
+    }
+    for (size_t i = 0; i < commit->command_count && txn_ok(t); i++) {
+        commands_plan(t, &p->commands, &p->blobs, &commit->commands[i]);
+        txn_forgive(t); /* a damaged run refuses its commands, and must not stop their sender */
+    }
+    return rows_plan(t, &p->rows, &p->blobs, commit->changes, commit->change_count);
+}
+
+static bool changes_head(const store_commit *commit, const run_head *head)
+{
+    return commit->record_count > 0 || commit->blob_count > 0 || commit->status != RUN_RUNNING ||
+           commit->inbox_read != head->inbox_read || (commit->progress && head->crashes > 0) ||
+           (commit->replay_from && commit->replay_from != head->replay_from) || commit->detail.data;
+}
+
+/* What is new is stored before the old is let go of, so that a text which both hold is not written again. */
+static void advance(txn *t, const store_commit *commit, run_head *head)
+{
+    const run_head before = *head;
+    log_append(t, head, commit->records, commit->record_count, commit->blobs, commit->blob_count);
+    if (commit->detail.data) {
+        head->detail = body_store(t, commit->detail);
+        body_release(t, before.detail);
+    }
+    inbox_consume(t, head, commit->inbox_read);
+    if (commit->progress)
+        head->crashes = 0;
+    if (commit->replay_from)
+        head->replay_from = commit->replay_from;
+    bool mail_wakes =
+        !(RUN_BIT(commit->status) & (RUN_ENDED | RUN_BIT(RUN_RUNNING) | RUN_BIT(RUN_QUARANTINED)));
+    head_set_status(t, head, mail_wakes && head_has_mail(head) ? RUN_QUEUED : commit->status,
+                    commit->wake_ms);
+    head_save(t, &before, head);
+    t->sends_hint |= head->status != RUN_RUNNING;
+}
+
+store_result apply_commit(txn *t, store_op *op)
+{
+    store_commit *commit = &op->commit;
+    run_head head;
+    if (!head_find(t, slice_of(commit->run), &head))
+        return STORE_NOT_FOUND;
+    if (head.owner != t->kv.handle->owner || head.epoch != commit->epoch || head.position != commit->position)
+        return STORE_FENCED;
+    if (commit->inbox_read < head.inbox_read || commit->inbox_read > head.inbox_written) {
+        txn_fail(t,
+                 "run %s: a commit has read %" PRIu64 " commands, but that must be from %" PRIu64
+                 " to %" PRIu64,
+                 commit->run, commit->inbox_read, head.inbox_read, head.inbox_written);
+        return STORE_FAILED;
+    }
+    plan p = {0};
+    store_result result = plan_commit(t, commit, &head, &p);
+    if (result == STORE_CONFLICT)
+        op->rows = rows_of_changes(t, commit->changes, commit->change_count);
+    if (result == STORE_OK && has_room(t)) {
+        if (changes_head(commit, &head))
+            advance(t, commit, &head);
+        commands_deliver(t, &p.commands);
+        rows_write(t, &p.rows);
+        if (commands_reach(&p.commands, head.id))
+            head_find(t, head.id, &head);
+    }
+    free_plan(&p);
+    if (result == STORE_OK || result == STORE_CONFLICT) {
+        commit->stored_status = head.status;
+        inbox_list(t, &head, commit->inbox_read, &commit->inbox, &commit->inbox_count);
+    }
+    return result;
+}
+
+store_result apply_purge(txn *t, store_op *op)
+{
+    run_head head;
+    if (!head_find(t, slice_of(op->purge), &head))
+        return STORE_NOT_FOUND;
+    if (!head_has_ended(&head))
+        return STORE_CONFLICT;
+    head_remove(t, &head);
+    log_purge(t, &head);
+    inbox_consume(t, &head, head.inbox_written);
+    rows_purge(t, head.number);
+    return STORE_OK;
+}

@@ -1,0 +1,228 @@
+/* The back end's entry points: each is one transaction. */
+#include "journal/runs/runs.h"
+
+#include "journal/backend.h"
+#include "journal/runs/counters.h"
+#include "journal/runs/lists.h"
+#include "journal/runs/log.h"
+#include "journal/runs/operations.h"
+#include "journal/runs/rows.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    store base;
+    kv *tables;
+} runs_store;
+
+static kv *tables_of(store *s)
+{
+    return ((runs_store *)s)->tables;
+}
+
+static store_result apply(txn *t, store_op *op)
+{
+    switch (op->type) {
+    case OP_SUBMIT:
+        return apply_submit(t, op);
+    case OP_CLAIM:
+        return apply_claim(t, op);
+    case OP_COMMIT:
+        return apply_commit(t, op);
+    default:
+        return apply_purge(t, op);
+    }
+}
+
+/* False if the operation met an error that has spoilt the transaction. */
+static bool apply_or_refuse(txn *t, store_op *op)
+{
+    size_t writes_before = t->writes;
+    t->results = op->arena;
+    op_clear_results(op);
+    op->result = apply(t, op);
+    arena_free(&t->scratch);
+    if (txn_ok(t))
+        return true;
+    op_refuse(op, t->error, t->problem.message);
+    if (t->broken || t->writes != writes_before)
+        return false;
+    t->error = STORE_OK;
+    return true;
+}
+
+/* False if one operation spoilt the transaction, so that the batch must be tried again without it. That
+ * takes damage or a lack of memory, and is rare enough not to be worth a nested transaction for each. */
+static bool try_batch(kv *tables, store_op *const *ops, size_t count, int64_t now_ms)
+{
+    txn t;
+    if (txn_begin(&t, tables, true)) {
+        t.now_ms = now_ms;
+        bool spoilt = false;
+        for (size_t i = 0; i < count && !spoilt; i++)
+            if (ops[i]->result != STORE_FAILED && ops[i]->result != STORE_DAMAGED)
+                spoilt = !apply_or_refuse(&t, ops[i]);
+        counters_save(&t);
+        if (txn_end(&t, true) == STORE_OK)
+            return true;
+        if (spoilt && !(t.broken && t.error == STORE_FAILED))
+            return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (ops[i]->result != STORE_FAILED)
+            op_refuse(ops[i], STORE_FAILED, t.problem.message);
+    return true;
+}
+
+static void runs_write(store *s, store_op *const *ops, size_t count, int64_t now_ms)
+{
+    while (!try_batch(tables_of(s), ops, count, now_ms))
+        continue;
+}
+
+static bool begin_read(txn *t, store *s, store_reader *r)
+{
+    bool begun = txn_begin(t, tables_of(s), false);
+    t->results = r->arena;
+    if (!begun)
+        r->problem = t->problem;
+    return begun;
+}
+
+/* `missing` is the kind of thing that was not found, or NULL. */
+static store_result end_read(txn *t, store_reader *r, const char *missing, const char *name)
+{
+    if (txn_end(t, false) != STORE_OK) {
+        r->problem = t->problem;
+        return t->error;
+    }
+    if (missing)
+        problem_set(&r->problem, "there is no %s %s", missing, name);
+    return missing ? STORE_NOT_FOUND : STORE_OK;
+}
+
+static store_result runs_get_run(store *s, store_reader *r, const char *id, run_info *info)
+{
+    txn t;
+    run_head head;
+    if (!begin_read(&t, s, r))
+        return t.error;
+    bool found = head_find(&t, slice_of(id), &head);
+    if (found)
+        head_describe(&t, &head, info);
+    return end_read(&t, r, found ? NULL : "run", id);
+}
+
+static store_result runs_list_runs(store *s, store_reader *r, const run_filter *filter, run_info **runs,
+                                   size_t *count)
+{
+    txn t;
+    if (!begin_read(&t, s, r))
+        return t.error;
+    lists_runs(&t, filter, runs, count);
+    return end_read(&t, r, NULL, NULL);
+}
+
+static store_result runs_read(store *s, store_reader *r, const char *id, uint64_t from, size_t limit,
+                              store_record **records, size_t *count)
+{
+    txn t;
+    run_head head;
+    if (!begin_read(&t, s, r))
+        return t.error;
+    bool found = head_find(&t, slice_of(id), &head);
+    if (found)
+        log_read(&t, &head, from, limit, records, count);
+    return end_read(&t, r, found ? NULL : "run", id);
+}
+
+static store_result runs_list_rows(store *s, store_reader *r, const char *prefix, size_t limit,
+                                   store_row **rows, size_t *count)
+{
+    txn t;
+    if (!begin_read(&t, s, r))
+        return t.error;
+    rows_list(&t, prefix, limit, rows, count);
+    return end_read(&t, r, NULL, NULL);
+}
+
+static store_result runs_get_row(store *s, store_reader *r, const char *name, store_row *row)
+{
+    txn t;
+    if (!begin_read(&t, s, r))
+        return t.error;
+    rows_get(&t, name, row);
+    return end_read(&t, r, row->version ? NULL : "row", name);
+}
+
+static store_result runs_read_blobs(store *s, store_reader *r, const digest *head, store_blob **blobs,
+                                    size_t *count)
+{
+    txn t;
+    if (!begin_read(&t, s, r))
+        return t.error;
+    char name[21];
+    digest_text(head, name, sizeof name - 1);
+    bool found = blobs_read(&t, head, blobs, count) == STORE_OK;
+    txn_blame(&t, "blob", slice_of(name));
+    return end_read(&t, r, found ? NULL : "blob", name);
+}
+
+static store_result runs_renew(store *s, store_reader *r, const char ***runs, size_t *count)
+{
+    txn t;
+    tables_of(s)->methods->tidy(tables_of(s));
+    if (!begin_read(&t, s, r))
+        return t.error;
+    lists_owned_with_mail(&t, runs, count);
+    return end_read(&t, r, NULL, NULL);
+}
+
+static int runs_hint_fd(store *s)
+{
+    return tables_of(s)->methods->hint_fd(tables_of(s));
+}
+
+static void runs_clear_hint(store *s)
+{
+    tables_of(s)->methods->clear_hint(tables_of(s));
+}
+
+static store *runs_open_again(store *s, problem *p)
+{
+    return runs_open(tables_of(s)->methods->open_again(tables_of(s), p), p);
+}
+
+static void runs_close(store *s)
+{
+    tables_of(s)->methods->close(tables_of(s));
+    free(s);
+}
+
+store *runs_open(kv *handle, problem *p)
+{
+    static const store_backend backend = {
+        .write = runs_write,
+        .get_run = runs_get_run,
+        .list_runs = runs_list_runs,
+        .read = runs_read,
+        .list_rows = runs_list_rows,
+        .get_row = runs_get_row,
+        .read_blobs = runs_read_blobs,
+        .renew = runs_renew,
+        .hint_fd = runs_hint_fd,
+        .clear_hint = runs_clear_hint,
+        .open_again = runs_open_again,
+        .close = runs_close,
+    };
+    if (!handle)
+        return NULL;
+    runs_store *s = malloc(sizeof *s);
+    if (!s) {
+        problem_set(p, "cannot open the store: out of memory");
+        handle->methods->close(handle);
+        return NULL;
+    }
+    *s = (runs_store){{&backend}, handle};
+    return &s->base;
+}
