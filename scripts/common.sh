@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it sets $root, the checkout, and $build: $PAWL_BUILD, or else build/.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$(realpath -m "${PAWL_BUILD:-$root/build}")
+failed_stages=()
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# Whether something from the last column of packages.txt is on this machine.
+is_present() {
+    local module modules
+    case $1 in
+    /*) [[ -e $1 ]] ;;
+    pc:*)
+        IFS=, read -ra modules <<<"${1#pc:}"
+        for module in "${modules[@]}"; do
+            pkg-config --exists "$module" 2>/dev/null && return
+        done
+        return 1
+        ;;
+    *) command -v "$1" >/dev/null ;;
+    esac
+}
+
+# install_packages PURPOSE...: installs what packages.txt lists for these purposes and the machine lacks.
+install_packages() {
+    local purpose package sign missing=() sudo=()
+    while read -r purpose package sign; do
+        if [[ " $* " == *" $purpose "* ]] && ! is_present "$sign"; then
+            missing+=("$package")
+        fi
+    done < <(grep '^[a-z]' "$root/scripts/packages.txt")
+    ((${#missing[@]})) || return 0
+
+    is_present apt-get || die "there is no apt-get; install your system's equivalents of: ${missing[*]}"
+    if ((EUID != 0)); then
+        is_present sudo || die "there is no sudo; as root, run: apt-get install ${missing[*]}"
+        sudo=(sudo)
+    fi
+    echo "Installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
+    local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+    # One unreachable source fails the update, though the packages may all come from another.
+    "${apt[@]}" update || true
+    "${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" >/dev/null ||
+        die "apt-get could not install: ${missing[*]}"
+}
+
+# install_node_packages FOLDER: makes the folder's node_modules match its lockfile.
+install_node_packages() {
+    local installed=$1/node_modules/.installed-lock.json
+    cmp -s "$1/package-lock.json" "$installed" && return
+    echo "Installing with npm: what ${1#"$root"/}/package.json lists"
+    npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel=error &&
+        cp "$1/package-lock.json" "$installed"
+}
+
+# configure CMAKE_OPTION...
+configure() {
+    local generator=()
+    [[ -e $build/CMakeCache.txt ]] || generator=(-G Ninja)
+    cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
+}
+
+# compile TARGET. Progress is for terminals: a log gets the compiler's messages alone.
+compile() {
+    local command=(cmake --build "$build" --parallel "$(nproc)" --target "$1")
+    echo "Building in $build"
+    if [[ -t 1 ]]; then
+        "${command[@]}"
+    else
+        "${command[@]}" | sed '/^\[[0-9 /%]*\] /d'
+        return "${PIPESTATUS[0]}"
+    fi
+}
+
+# stage NAME COMMAND...: runs and times the command. A failure is kept for end_stages, and the script goes on.
+stage() {
+    local name=$1 started=$SECONDS verdict=passed
+    shift
+    echo "== $name"
+    "$@" || {
+        verdict=FAILED
+        failed_stages+=("$name")
+    }
+    echo "== $name: $verdict in $((SECONDS - started)) s"
+}
+
+end_stages() {
+    local names
+    ((${#failed_stages[@]})) || return 0
+    printf -v names '%s; ' "${failed_stages[@]}"
+    die "failed: ${names%; }"
+}
