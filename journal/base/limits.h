@@ -9,7 +9,12 @@
 #define LIMIT_RESIDENT_RUNS 2048              /* runs that one process holds in memory */
 #define LIMIT_IGNORED_CALLS 1000000           /* durable calls that a failed scope may still make */
 #define LIMIT_STEP_THREADS 256                /* step bodies that block at the same time */
-#define LIMIT_COMMAND_ERROR_BYTES 2000        /* the end of a program's standard error that a failure quotes */
-#define LIMIT_COMMAND_GRACE_MS 1000           /* between SIGTERM and SIGKILL */
-#define LIMIT_SECRET_LEAST_BYTES 4            /* shorter values are not hidden */
-#define LIMIT_MODEL_PAUSES 8                  /* times that one answer may be paused and continued */
+#define LIMIT_COMMAND_ERROR_BYTES 2000 /* the end of a program's standard error that a failure quotes */
+#define LIMIT_COMMAND_GRACE_MS 1000    /* between SIGTERM and SIGKILL */
+#define LIMIT_SECRET_LEAST_BYTES 4     /* shorter values are not hidden */
+#define LIMIT_MODEL_PAUSES 8           /* times that one answer may be paused and continued */
+#define LIMIT_MODEL_REPLY_BYTES (256L * 1024 * 1024) /* all that a model server sends for one attempt */
+#define LIMIT_RETRY_AFTER_MS (7L * 24 * 3600 * 1000) /* the longest wait that a server can ask for */
+#define LIMIT_MODEL_TOKENS 1000000000L               /* tokens of one kind in one request */
+#define LIMIT_MODEL_PRICE 1000000                    /* dollars a million tokens */
+#define LIMIT_MODEL_PARTS 1024                       /* tool calls and blocks in one answer */

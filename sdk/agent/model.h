@@ -11,19 +11,41 @@
  *   {"id", "name", "arguments": object}, or {"id", "name", "unparsed": text, "error": why}
  * The result:
  *   {"message": an assistant message, "finish": "stop" | "tools" | "length" | "refusal"}
- * The provider also fills in the tokens of `spent`, for failed attempts too if the server may bill them.
- * A failure has the code "model", and its message names the server, the cause and the next move. */
+ * "finish" is "tools" exactly when the message has calls.
+ * The provider also fills in `spent`, for failed attempts too if the server may bill them.
+ * A failure has the code "model", and its message names the server, the cause and the next move. Its data is
+ * {"reason": "context"} if the conversation does not fit the model, or has the reason "quota" or "key" with
+ * the verdict EFFECT_NEEDS_PERSON. */
 #pragma once
 
 #include "engine/effect.h"
+
+enum { MODEL_USUAL_MAX_TOKENS = 8192 };
 
 /* Checks settings as users write them under `model:`. Returns them in normal form (keywords in lower
  * case, durations as whole milliseconds), which checks as itself, or a failure with the code "invalid"
  * whose data is the path of the bad member, such as ["price", "input"].
  *
  * Every provider takes "provider", "name", "price": {"input", "output"} in dollars a million tokens,
- * "max_tokens" and "attempts". The script provider takes its "rules" inline. */
+ * "max_tokens" and "attempts". The script provider takes its "rules" inline. docs/models.md has them all. */
 val model_check_settings(arena *a, val settings);
+
+/* Tokens, by what they cost. The three kinds of input do not overlap. */
+typedef struct {
+    int64_t input, cache_read, cache_write, output;
+    bool estimated;
+} model_usage;
+
+/* What `usage` costs at the price in checked settings, rounded up; with no price, 0. */
+spend model_spend(val settings, model_usage usage);
+/* What to reserve for a request of this size: a token for each byte, at the dearest input price, and
+ * "max_tokens" of output. Without that setting there is no bound, and it gives an estimate marked as one. */
+spend model_worst_case(val settings, size_t input_bytes);
+int64_t model_estimate_tokens(size_t bytes);
+
+/* `calls` (NULL for none) with one more, in the form above. `arguments` is JSON text, and empty means {}.
+ * `id` is replaced if it is empty, or taken in `messages` or `calls`. */
+val model_add_call(arena *a, val messages, val calls, slice id, slice name, slice arguments);
 
 /* Answers an EFFECT_MODEL from the rules in its settings: sets its outcome, and returns how long the host
  * should let it seem to take, in milliseconds. It calls none of the effect's callbacks. */

@@ -3,6 +3,7 @@
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
 #include "workers/tools/environment.h"
+#include "workers/tools/finish.h"
 #include "workers/tools/process.h"
 
 #include <errno.h>
@@ -178,13 +179,6 @@ static val outcome(command *c, process_state state, int number, effect_verdict *
     return c->out.text.failed ? val_out_of_memory() : val_text(a, buf_slice(&c->out.text));
 }
 
-static void hand_back(effect *e)
-{
-    e->stop = NULL;
-    e->executor = NULL;
-    e->finished(e);
-}
-
 /* Finishes the effect if its time has come. */
 static void look(command *c)
 {
@@ -198,14 +192,14 @@ static void look(command *c)
         return;
     drain(c, &c->out);
     drain(c, &c->err);
-    effect *e = c->effect;
-    e->result = outcome(c, state, number, &e->verdict);
+    effect_verdict verdict = EFFECT_FINAL;
+    val result = outcome(c, state, number, &verdict);
     /* After a success, what is left was meant to stay, as a service is. After a failure it could race with
      * the next attempt. */
     process_close(&c->process, !c->cut && state == PROCESS_EXITED && number == 0);
     close_handle(&c->deadline);
     close_handle(&c->exit_timer);
-    hand_back(e);
+    finish_effect(c->effect, result, verdict);
 }
 
 /* Events */
@@ -361,9 +355,7 @@ void command_start(uv_loop_t *loop, effect *e)
 {
     command *c = calloc(1, sizeof *c);
     if (!c) {
-        e->result = val_out_of_memory();
-        e->verdict = EFFECT_MAY_RETRY;
-        hand_back(e);
+        finish_effect(e, val_out_of_memory(), EFFECT_MAY_RETRY);
         return;
     }
     int64_t max_output_bytes = positive_or(val_get(e->input, "max_output_bytes"), USUAL_OUTPUT_BYTES);
@@ -380,12 +372,11 @@ void command_start(uv_loop_t *loop, effect *e)
     if (error) {
         bool passing =
             error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE || error == ETXTBSY;
-        e->result = val_fail(&e->arena, "command", "cannot run %s: %s", c->program, why.message);
-        e->verdict = passing ? EFFECT_MAY_RETRY : EFFECT_FINAL;
         close_output(&c->out);
         close_output(&c->err);
         close_handle(&c->deadline);
-        hand_back(e);
+        finish_effect(e, val_fail(&e->arena, "command", "cannot run %s: %s", c->program, why.message),
+                      passing ? EFFECT_MAY_RETRY : EFFECT_FINAL);
         return;
     }
     e->executor = c;

@@ -1,0 +1,91 @@
+#include "workers/model/models.h"
+
+#include "sdk/agent/model.h"
+#include "workers/model/call.h"
+#include "workers/tools/finish.h"
+
+#include <stdlib.h>
+
+struct models {
+    uv_loop_t *loop;
+    http_client *client; /* NULL until the first request */
+};
+
+models *models_open(uv_loop_t *loop)
+{
+    models *m = calloc(1, sizeof *m);
+    if (m)
+        m->loop = loop;
+    return m;
+}
+
+void models_close(models *m)
+{
+    if (m)
+        http_close(m->client);
+    free(m);
+}
+
+/* The script provider */
+
+static void free_timer(uv_handle_t *timer)
+{
+    free(timer);
+}
+
+static void give_answer(effect *e)
+{
+    slice text = val_slice(val_get(val_get(e->result, "message"), "content"));
+    e->executor = NULL;
+    if (e->streamed && text.len > 0)
+        e->streamed(e, text);
+    finish_effect(e, e->result, e->verdict);
+}
+
+static void on_delay_over(uv_timer_t *timer)
+{
+    uv_close((uv_handle_t *)timer, free_timer);
+    give_answer(timer->data);
+}
+
+static void on_stop(effect *e)
+{
+    if (!e->executor)
+        return;
+    uv_close(e->executor, free_timer);
+    finish_effect(e, val_fail(&e->arena, "cancelled", "the request to the model was stopped"), EFFECT_FINAL);
+}
+
+static void start_script(models *m, effect *e)
+{
+    int64_t delay_ms = script_answer(e);
+    uv_timer_t *timer = delay_ms > 0 ? malloc(sizeof *timer) : NULL;
+    if (!timer) {
+        give_answer(e);
+        return;
+    }
+    uv_timer_init(m->loop, timer);
+    timer->data = e;
+    e->executor = timer;
+    e->stop = on_stop;
+    uv_update_time(m->loop);
+    uv_timer_start(timer, on_delay_over, (uint64_t)delay_ms, 0);
+}
+
+void models_start(models *m, effect *e)
+{
+    val settings = val_get(e->input, "model");
+    if (!val_is_str(val_get(settings, "provider"), "script"))
+        settings = model_check_settings(&e->arena, settings);
+    if (val_failed(settings)) {
+        finish_effect(e,
+                      val_fail(&e->arena, "model", "the model's settings: %s", val_failure_message(settings)),
+                      EFFECT_FINAL);
+    } else if (val_is_str(val_get(settings, "provider"), "script")) {
+        start_script(m, e);
+    } else if (m->client || (m->client = http_open(m->loop))) {
+        model_call_start(m->client, e, settings);
+    } else {
+        finish_effect(e, val_fail(&e->arena, "model", "libcurl could not be set up"), EFFECT_MAY_RETRY);
+    }
+}
