@@ -107,6 +107,22 @@ bool text_parse_money(slice text, int64_t *micro_dollars)
     return !d.negative && decimal_to_int(&d, micro_dollars);
 }
 
+size_t text_parse_index(slice text)
+{
+    slice digits = take_all(&text, "0123456789");
+    int64_t index = 0;
+    bool plain = text.len == 0 && digits.len > 0 && (digits.len == 1 || digits.data[0] != '0');
+    return plain && scaled(digits, 1, &index) ? (size_t)index : SIZE_MAX;
+}
+
+slice text_take_until(slice *text, char separator)
+{
+    const char *end = memchr(text->data, separator, text->len);
+    slice part = {text->data, end ? (size_t)(end - text->data) : text->len};
+    *text = slice_from(*text, part.len + (end != NULL));
+    return part;
+}
+
 static uint64_t add_sign(buf *out, int64_t amount)
 {
     buf_add_str(out, amount < 0 ? "-" : "");
@@ -216,4 +232,10 @@ const char *text_describe(arena *a, val v)
     else if (kind == VAL_STR || val_is_number(v))
         text = arena_printf(a, "the %s %s", kind == VAL_STR ? "string" : "number", json_excerpt(a, v));
     return text ? text : val_kind_name(kind);
+}
+
+const char *text_quote(arena *a, slice text)
+{
+    enum { MORE_THAN_IS_SHOWN = 100 };
+    return json_excerpt(a, val_text(a, utf8_prefix(text, MORE_THAN_IS_SHOWN)));
 }

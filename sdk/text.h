@@ -9,6 +9,10 @@
 bool text_parse_duration(slice text, int64_t *ms);
 /* 2, 2.00, $2, .5, 1e-6, exactly. False for a sign, a fraction of a micro-dollar or an overflow. */
 bool text_parse_money(slice text, int64_t *micro_dollars);
+/* A position in a list: digits with no leading zero. SIZE_MAX for anything else. */
+size_t text_parse_index(slice text);
+/* Takes from the front of `text` what stands before `separator`, and drops the separator too. */
+slice text_take_until(slice *text, char separator);
 
 /* 250ms, 1.5s, 1m30s, 2d4h: the two largest units, cut rather than rounded. */
 void text_add_duration(buf *out, int64_t ms);
@@ -21,3 +25,5 @@ const char *text_nearest_key(const char *word, val object);
 
 /* `the string "5"`, `the number 1.5`, `null`, `a list`: what was found, for a message. Never NULL. */
 const char *text_describe(arena *a, val v);
+/* Any bytes in quotes, on one line and cut short, for a message. Never NULL. */
+const char *text_quote(arena *a, slice text);

@@ -4,6 +4,13 @@
 #define LIMIT_ID_BYTES 200                    /* run ids, and names of workflows, steps and signals */
 #define LIMIT_VALUE_BYTES (64L * 1024 * 1024) /* one value, packed or as JSON text */
 #define LIMIT_VALUE_DEPTH 256                 /* lists and objects inside one another */
+#define LIMIT_GLOB_BYTES 1024                 /* one glob of a policy */
+#define LIMIT_SCHEMA_DEPTH 600                /* schemas applied inside one another, through $ref too */
+#define LIMIT_SCHEMA_WORK 2000000             /* units of work to validate any value */
+#define LIMIT_SCHEMA_WORK_A_BYTE 32           /* and more for each byte of it */
+#define LIMIT_SCHEMA_ERRORS 8                 /* faults that one validation names */
+#define LIMIT_PATTERN_DEPTH 32                /* groups inside one another in a schema's pattern */
+#define LIMIT_PATTERN_HEAP_KIB 16384          /* memory to match one */
 #define LIMIT_SCOPE_DEPTH 200                 /* scopes inside one another */
 #define LIMIT_STACK_BYTES (256L * 1024)       /* the stack of one scope */
 #define LIMIT_RESIDENT_RUNS 2048              /* runs that one process holds in memory */
