@@ -10,12 +10,13 @@
  * A call, whose id is never empty and is unique in its conversation:
  *   {"id", "name", "arguments": object}, or {"id", "name", "unparsed": text, "error": why}
  * The result:
- *   {"message": an assistant message, "finish": "stop" | "tools" | "length" | "refusal"}
- * "finish" is "tools" exactly when the message has calls.
+ *   {"message": an assistant message, "finish": "stop" | "tools" | "length" | "refusal", "scripted"?: true}
+ * "finish" is "tools" exactly when the message has calls. "scripted" marks the script provider's answers,
+ * which must not be shown as a model's.
  * The provider also fills in `spent`, for failed attempts too if the server may bill them.
  * A failure has the code "model", and its message names the server, the cause and the next move. Its data is
- * {"reason": "context"} if the conversation does not fit the model, or has the reason "quota" or "key" with
- * the verdict EFFECT_NEEDS_PERSON. */
+ * {"reason": "context"}, with the verdict EFFECT_FINAL, if the conversation does not fit the model; or has
+ * the reason "quota" or "key", with the verdict EFFECT_NEEDS_PERSON. */
 #pragma once
 
 #include "engine/effect.h"
@@ -23,8 +24,8 @@
 enum { MODEL_USUAL_MAX_TOKENS = 8192 };
 
 /* Checks settings as users write them under `model:`. Returns them in normal form (keywords in lower
- * case, durations as whole milliseconds), which checks as itself, or a failure with the code "invalid"
- * whose data is the path of the bad member, such as ["price", "input"].
+ * case, durations as KEY_ms, defaults filled in), which checks as itself, or a failure with the code
+ * "invalid" whose data is the path of the bad member, such as ["price", "input"].
  *
  * Every provider takes "provider", "name", "price": {"input", "output"} in dollars a million tokens,
  * "max_tokens" and "attempts". The script provider takes its "rules" inline. docs/models.md has them all. */
