@@ -25,7 +25,7 @@ struct arena_block {
 
 static void *add_block(arena *a, size_t size)
 {
-    size_t usual = a->total < FIRST_BLOCK ? FIRST_BLOCK : a->total;
+    size_t usual = a->total > FIRST_BLOCK ? a->total : FIRST_BLOCK;
     if (usual > LARGEST_BLOCK)
         usual = LARGEST_BLOCK;
     bool alone = size > usual / 2; /* leaves the current block's room in use */
