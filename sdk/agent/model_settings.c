@@ -170,7 +170,8 @@ static val check_limit_field(const field_place *at, val v)
 #define SERVER_FIELDS \
     {"name", field_line, "the model's name, as its server knows it"}, {"base_url", check_url}, \
     {"api_key_env", check_variable}, {"api_key_header", check_header_name}, {"headers", check_headers}, \
-    {"body", check_body}, {"temperature", check_temperature}, {"timeouts", check_timeouts}
+    {"body", check_body}, {"temperature", check_temperature}, {"timeouts", check_timeouts}, \
+    {"max_concurrent", check_count}
 // clang-format on
 
 static const field OPENAI[] = {COMMON_FIELDS, SERVER_FIELDS, {"max_tokens_field", check_limit_field}, {0}};

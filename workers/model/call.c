@@ -20,6 +20,7 @@ static const int64_t USUAL_TIMEOUTS_MS[HTTP_TIMEOUT_COUNT] = {10000, 600000, 300
 
 typedef struct {
     effect *effect;
+    lane *place;
     http_client *client;
     http_call *http; /* NULL between requests */
     arena arena;
@@ -74,6 +75,7 @@ static void finish(call *c, val result, effect_verdict verdict)
     reply_free(&c->reply);
     buf_free(&c->unstreamed);
     arena_free(&c->arena);
+    lane_leave(c->place);
     free(c);
     finish_effect(e, result, verdict);
 }
@@ -309,7 +311,7 @@ static const char **list_headers(call *c)
     return lines;
 }
 
-void model_call_start(http_client *client, effect *e, val settings)
+void model_call_start(http_client *client, effect *e, val settings, lane *place)
 {
     const wire *format =
         val_is_str(val_get(settings, "provider"), "anthropic") ? &WIRE_ANTHROPIC : &WIRE_OPENAI;
@@ -317,12 +319,14 @@ void model_call_start(http_client *client, effect *e, val settings)
     const char *url = arena_printf(&e->arena, "%.*s%s%s", (int)(query - base), base, format->path, query);
     call *c = url ? calloc(1, sizeof *c) : NULL;
     if (!c) {
+        lane_leave(place);
         finish_effect(e, val_out_of_memory(), EFFECT_MAY_RETRY);
         return;
     }
     arena *a = &c->arena;
     val schema = val_is_null(val_get(e->input, "schema")) ? NULL : val_get(e->input, "schema");
     *c = (call){.effect = e,
+                .place = place,
                 .client = client,
                 .settings = settings,
                 .url = url,

@@ -9,20 +9,28 @@
 struct models {
     uv_loop_t *loop;
     http_client *client; /* NULL until the first request */
+    lanes lanes;
 };
+
+static void start_call(void *owner, effect *e, val settings, lane *place)
+{
+    model_call_start(((models *)owner)->client, e, settings, place);
+}
 
 models *models_open(uv_loop_t *loop)
 {
     models *m = calloc(1, sizeof *m);
     if (m)
-        m->loop = loop;
+        *m = (models){.loop = loop, .lanes = {start_call, m}};
     return m;
 }
 
 void models_close(models *m)
 {
-    if (m)
-        http_close(m->client);
+    if (!m)
+        return;
+    http_close(m->client);
+    map_free(&m->lanes.by_model);
     free(m);
 }
 
@@ -84,7 +92,7 @@ void models_start(models *m, effect *e)
     } else if (val_is_str(val_get(settings, "provider"), "script")) {
         start_script(m, e);
     } else if (m->client || (m->client = http_open(m->loop))) {
-        model_call_start(m->client, e, settings);
+        lanes_enter(&m->lanes, e, settings);
     } else {
         finish_effect(e, val_fail(&e->arena, "model", "libcurl could not be set up"), EFFECT_MAY_RETRY);
     }
