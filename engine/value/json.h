@@ -1,5 +1,5 @@
-/* The one boundary between values and JSON text. No other file knows cJSON. Safe on any thread, in any
- * locale, and on a scope's stack. */
+/* The one boundary between values and JSON text. Only json_parse.c and json_write.c know cJSON. Safe on any
+ * thread, in any locale, and on a scope's stack. */
 #pragma once
 
 #include "engine/value/value.h"

@@ -1,147 +1,200 @@
+/* cJSON prints a tree that borrows the value's strings. What it would change goes around it: numbers are
+ * raw nodes, and NUL and lone surrogates are hidden as they are for parsing. */
 #include "engine/value/json.h"
 
+#include "engine/value/json_scan.h"
 #include "engine/value/node.h"
 #include "engine/value/utf8.h"
 
+#include <cJSON.h>
 #include <sodium.h>
+#include <stdio.h>
 #include <string.h>
 
-/* cJSON's printer changes numbers and ends strings and keys at a NUL, so text is written here directly. */
-
-static void add_escape(buf *out, uint32_t code)
+/* What a hidden escape must stand for at the start of `text`, or -1. */
+static int32_t code_to_hide(slice text)
 {
-    static const char plain[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
-    const char *known = code < 0x80 ? memchr(plain, (int)code, sizeof plain - 1) : NULL;
-    char escape[6] = {'\\', 'u'};
-    if (known)
-        escape[1] = letters[known - plain];
-    for (size_t i = 0; i < 4; i++)
-        escape[5 - i] = "0123456789abcdef"[code >> 4 * i & 0xF];
-    buf_add(out, escape, known ? 2 : sizeof escape);
+    unsigned char byte = (unsigned char)text.data[0];
+    if (byte == 0xED && utf8_half(text))
+        return (int32_t)utf8_half(text);
+    return byte == 0 ? 0 : text.data[0] == JSON_HIDDEN_ESCAPE ? 0xFFFD : -1;
+}
+
+static char *hidden_copy(arena *nodes, slice text)
+{
+    buf hidden = {0};
+    size_t copied = 0;
+    for (size_t at = 0; at < text.len; at++) {
+        int32_t code = code_to_hide(slice_from(text, at));
+        if (code < 0)
+            continue;
+        char escape[8];
+        (void)snprintf(escape, sizeof escape, "%cu%04x", JSON_HIDDEN_ESCAPE, (uint16_t)code);
+        buf_add(&hidden, text.data + copied, at - copied);
+        buf_add_str(&hidden, escape);
+        at += code == 0 || code == 0xFFFD ? 0 : 2;
+        copied = at + 1;
+    }
+    if (copied < text.len)
+        buf_add(&hidden, text.data + copied, text.len - copied);
+    char *copy = hidden.failed ? NULL : arena_copy(nodes, hidden.data, hidden.len);
+    nodes->failed |= hidden.failed;
+    buf_free(&hidden);
+    return copy;
+}
+
+/* A NUL follows `text`, as it does every string and key of a value. */
+static char *c_string(arena *nodes, slice text)
+{
+    bool plain = strlen(text.data) == text.len && !memchr(text.data, 0xED, text.len);
+    return plain ? (char *)text.data : hidden_copy(nodes, text);
+}
+
+static char *base64(arena *nodes, slice bytes)
+{
+    size_t size = sodium_base64_encoded_len(bytes.len, sodium_base64_VARIANT_ORIGINAL);
+    char *text = arena_alloc(nodes, size);
+    return text ? sodium_bin2base64(text, size, (const unsigned char *)bytes.data, bytes.len,
+                                    sodium_base64_VARIANT_ORIGINAL)
+                : NULL;
+}
+
+static char *digits(arena *nodes, val number)
+{
+    number_text room;
+    slice text = val_number_text(number, &room);
+    return arena_copy(nodes, text.data, text.len);
+}
+
+/* These leave the tree unfinished if nodes->failed is set. */
+static void build(arena *nodes, cJSON *item, val v);
+
+static cJSON *add_children(arena *nodes, cJSON *parent, size_t count)
+{
+    parent->child = count > 0 ? arena_array(nodes, count, sizeof(cJSON)) : NULL;
+    for (size_t i = 1; parent->child && i < count; i++)
+        parent->child[i - 1].next = &parent->child[i];
+    return parent->child;
+}
+
+static void build_failure(arena *nodes, cJSON *item, const failure_node *failure)
+{
+    static const char *const keys[] = {"code", "message", "data"};
+    const slice texts[] = {failure->code, failure->message};
+    size_t count = failure->data ? 3 : 2;
+    cJSON *members = add_children(nodes, item, count);
+    for (size_t i = 0; members && i < count; i++) {
+        members[i].string = (char *)keys[i];
+        members[i].type = cJSON_String;
+        if (i < COUNT_OF(texts))
+            members[i].valuestring = c_string(nodes, texts[i]);
+        else
+            build(nodes, &members[i], failure->data);
+    }
+}
+
+static void build_members(arena *nodes, cJSON *item, val v)
+{
+    cJSON *members = add_children(nodes, item, val_len(v));
+    for (size_t i = 0; i < val_len(v) && members && !nodes->failed; i++) {
+        if (v->kind == VAL_OBJECT)
+            members[i].string = c_string(nodes, val_key_at(v, i));
+        build(nodes, &members[i], val_at(v, i));
+    }
+}
+
+static void build(arena *nodes, cJSON *item, val v)
+{
+    switch (val_kind_of(v)) {
+    case VAL_NULL:
+        item->type = cJSON_NULL;
+        break;
+    case VAL_BOOL:
+        item->type = val_is_true(v) ? cJSON_True : cJSON_False;
+        break;
+    case VAL_INT:
+    case VAL_REAL:
+        item->type = cJSON_Raw;
+        item->valuestring = digits(nodes, v);
+        break;
+    case VAL_STR:
+    case VAL_BYTES:
+        item->type = cJSON_String;
+        item->valuestring = (v->kind == VAL_STR ? c_string : base64)(nodes, val_slice(v));
+        break;
+    case VAL_LIST:
+    case VAL_OBJECT:
+        item->type = v->kind == VAL_LIST ? cJSON_Array : cJSON_Object;
+        build_members(nodes, item, v);
+        break;
+    case VAL_FAILURE:
+        item->type = cJSON_Object;
+        build_failure(nodes, item, NODE(failure_node, v));
+    }
+}
+
+static void break_line(buf *out, size_t depth)
+{
+    buf_printf(out, "\n%*s", (int)(2 * depth), "");
+}
+
+/* cJSON's own layout uses tabs and keeps a list on one line, however long it is. */
+static void add_indented(buf *out, const char *compact)
+{
+    size_t depth = 0;
+    for (const char *c = compact, *end = NULL; *c; c = end) {
+        end = c + 1;
+        bool opens = *c == '[' || *c == '{';
+        if (*c == '"') {
+            while (*end != '"')
+                end += *end == '\\' ? 2 : 1;
+            end++;
+        } else if (opens && (*end == ']' || *end == '}')) {
+            opens = false;
+            end++;
+        } else if (*c == ']' || *c == '}') {
+            break_line(out, --depth);
+        }
+        buf_add(out, c, (size_t)(end - c));
+        depth += opens;
+        if (opens || *c == ',')
+            break_line(out, depth);
+        else if (*c == ':')
+            buf_add_str(out, " ");
+    }
+}
+
+/* Frees `nodes`. `size` is a guess at the length of the text. */
+static void print(buf *out, arena *nodes, const cJSON *tree, size_t size, json_style style)
+{
+    char *text = nodes->failed ? NULL : cJSON_PrintBuffered(tree, (int)(size + size / 4 + 64), false);
+    arena_free(nodes);
+    if (!text) {
+        out->failed = true;
+        return;
+    }
+    for (char *hidden = text; (hidden = strchr(hidden, JSON_HIDDEN_ESCAPE));)
+        *hidden = '\\';
+    if (style == JSON_INDENTED)
+        add_indented(out, text);
+    else
+        buf_add_str(out, text);
+    cJSON_free(text);
 }
 
 void json_write_string(buf *out, slice text)
 {
-    buf_add(out, "\"", 1);
-    size_t written = 0;
-    for (size_t at = 0; at < text.len; at++) {
-        unsigned char byte = (unsigned char)text.data[at];
-        uint32_t half = byte == 0xED ? utf8_half(slice_from(text, at)) : 0;
-        if (byte >= ' ' && byte != '"' && byte != '\\' && !half)
-            continue;
-        buf_add(out, text.data + written, at - written);
-        add_escape(out, half ? half : byte);
-        at += half ? 2 : 0;
-        written = at + 1;
-    }
-    if (written < text.len)
-        buf_add(out, text.data + written, text.len - written);
-    buf_add(out, "\"", 1);
-}
-
-static void write_base64(buf *out, slice bytes)
-{
-    size_t len = sodium_base64_encoded_len(bytes.len, sodium_base64_VARIANT_ORIGINAL); /* with a NUL */
-    char *text = buf_extend(out, len + 1);
-    if (!text)
-        return;
-    sodium_bin2base64(text + 1, len, (const unsigned char *)bytes.data, bytes.len,
-                      sodium_base64_VARIANT_ORIGINAL);
-    text[0] = text[len] = '"';
-}
-
-static void write_number(buf *out, val v)
-{
-    number_text room;
-    slice text = val_number_text(v, &room);
-    buf_add(out, text.data, text.len);
-}
-
-typedef struct {
-    buf *out;
-    bool indented;
-    size_t depth;
-} writer;
-
-static void break_line(writer *w)
-{
-    char *line = w->indented ? buf_extend(w->out, 1 + 2 * w->depth) : NULL;
-    if (line) {
-        memset(line, ' ', 1 + 2 * w->depth);
-        line[0] = '\n';
-    }
-}
-
-/* A key whose data is NULL begins an item of a list. */
-static void begin_member(writer *w, size_t index, slice key)
-{
-    if (index > 0)
-        buf_add(w->out, ",", 1);
-    break_line(w);
-    if (key.data) {
-        json_write_string(w->out, key);
-        buf_add_str(w->out, w->indented ? ": " : ":");
-    }
-}
-
-static void write_value(writer *w, val v);
-
-static void write_failure_members(writer *w, const failure_node *failure)
-{
-    begin_member(w, 0, slice_of("code"));
-    json_write_string(w->out, failure->code);
-    begin_member(w, 1, slice_of("message"));
-    json_write_string(w->out, failure->message);
-    if (failure->data) {
-        begin_member(w, 2, slice_of("data"));
-        write_value(w, failure->data);
-    }
-}
-
-static void write_container(writer *w, val v)
-{
-    const char *brackets = v->kind == VAL_LIST ? "[]" : "{}";
-    buf_add(w->out, brackets, 1);
-    w->depth++;
-    if (val_failed(v))
-        write_failure_members(w, NODE(failure_node, v));
-    for (size_t i = 0; i < val_len(v) && !w->out->failed; i++) {
-        begin_member(w, i, val_key_at(v, i));
-        write_value(w, val_at(v, i));
-    }
-    w->depth--;
-    if (val_failed(v) || val_len(v) > 0)
-        break_line(w);
-    buf_add(w->out, brackets + 1, 1);
-}
-
-static void write_value(writer *w, val v)
-{
-    switch (val_kind_of(v)) {
-    case VAL_NULL:
-        buf_add_str(w->out, "null");
-        break;
-    case VAL_BOOL:
-        buf_add_str(w->out, val_is_true(v) ? "true" : "false");
-        break;
-    case VAL_INT:
-    case VAL_REAL:
-        write_number(w->out, v);
-        break;
-    case VAL_STR:
-        json_write_string(w->out, val_slice(v));
-        break;
-    case VAL_BYTES:
-        write_base64(w->out, val_slice(v));
-        break;
-    default:
-        write_container(w, v);
-    }
+    arena nodes = {0};
+    cJSON item = {.type = cJSON_String, .valuestring = hidden_copy(&nodes, text)};
+    print(out, &nodes, &item, 0, JSON_COMPACT);
 }
 
 bool json_write(buf *out, val v, json_style style)
 {
-    write_value(&(writer){.out = out, .indented = style == JSON_INDENTED}, v);
+    arena nodes = {0};
+    cJSON tree = {0};
+    build(&nodes, &tree, v);
+    print(out, &nodes, &tree, val_size(v), style);
     return !out->failed;
 }
 
