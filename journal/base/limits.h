@@ -5,7 +5,7 @@
 #define LIMIT_VALUE_BYTES (64L * 1024 * 1024) /* one value, packed or as JSON text */
 #define LIMIT_VALUE_DEPTH 256                 /* lists and objects inside one another */
 #define LIMIT_GLOB_BYTES 1024                 /* one glob of a policy */
-#define LIMIT_SCHEMA_DEPTH 600                /* schemas applied inside one another, through $ref too */
+#define LIMIT_SCHEMA_DEPTH 256                /* schemas applied inside one another, through $ref too */
 #define LIMIT_SCHEMA_WORK 2000000             /* units of work to validate any value */
 #define LIMIT_SCHEMA_WORK_A_BYTE 32           /* and more for each byte of it */
 #define LIMIT_SCHEMA_ERRORS 8                 /* faults that one validation names */
