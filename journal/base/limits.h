@@ -25,3 +25,6 @@
 #define LIMIT_MODEL_TOKENS 1000000000L               /* tokens of one kind in one request */
 #define LIMIT_MODEL_PRICE 1000000                    /* dollars a million tokens */
 #define LIMIT_MODEL_PARTS 1024                       /* tool calls and blocks in one answer */
+#define LIMIT_YAML_BYTES (16L * 1024 * 1024)  /* an agent, model or policy file */
+#define LIMIT_YAML_MERGED_KEYS 100000         /* keys that `<<` copies in one file */
+#define LIMIT_BATCH_BYTES (1L << 30)          /* a file for --each */

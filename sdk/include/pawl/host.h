@@ -74,6 +74,7 @@ typedef struct {
     /* Drive a run only while pawl_wait or pawl_batch waits for it. Otherwise the host drives every run in
      * the store whose workflow it has, including those that a crash left behind. */
     bool on_demand;
+    const char *workflow; /* fail with "no_workflow", before the store is touched, unless it is registered */
     PAWL_RESERVED;
 } pawl_open_opts;
 

@@ -1,0 +1,188 @@
+#include "workers/agentfile/agentfile.h"
+
+#include "journal/base/limits.h"
+#include "sdk/agent/model.h"
+#include "sdk/flow/policy.h"
+#include "sdk/text.h"
+#include "workers/agentfile/tools.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static val read_model(arena *a, const node *n, const char *key)
+{
+    val failure = field_include(a, &n, key);
+    if (failure)
+        return failure;
+    if (val_kind_of(n->value) != VAL_OBJECT)
+        return field_misfit(a, n, key, "a mapping, with keys such as \"provider:\"");
+    const node *written = node_get(n, "rules"), *rules = written;
+    failure = rules ? field_include(a, &rules, "rules") : NULL;
+    if (failure)
+        return failure;
+    val model = model_check_settings(a, rules ? val_with(a, n->value, "rules", rules->value) : n->value);
+    if (!val_failed(model))
+        return model;
+    if (rules == written || !val_is_str(val_at(val_failure_data(model), 0), "rules"))
+        return field_locate(a, n, NULL, model);
+    /* The fault is in the rules' own file. */
+    const node key_there = {.source = rules->source, .line = rules->line, .text = val_str(a, "rules")};
+    const node holder = {.members = &(node_member){&key_there, rules}, .count = 1};
+    return field_locate(a, &holder, NULL, model);
+}
+
+static val read_cost(arena *a, const node *n, const char *key)
+{
+    int64_t micro_dollars = 0;
+    return text_parse_money(val_slice(n->text), &micro_dollars) && micro_dollars > 0
+               ? val_int(a, micro_dollars)
+               : field_misfit(a, n, key, "dollars above 0, such as 2.50");
+}
+
+static val read_budget(arena *a, const node *n, const char *key)
+{
+    (void)key;
+    static const field FIELDS[] = {
+        {"cost", read_cost}, {"tokens", field_count}, {"time", field_duration, "time_ms"}, {NULL}};
+    return fields_read(a, n, "a budget", FIELDS);
+}
+
+static val read_policy(arena *a, const node *n, const char *key)
+{
+    val failure = field_include(a, &n, key);
+    if (failure || val_is_null(n->value))
+        return failure;
+    failure = policy_check(a, n->value);
+    return failure ? field_locate(a, n, NULL, failure) : n->value;
+}
+
+static val read_name(arena *a, const node *n, const char *key)
+{
+    val name = field_word(a, n, key);
+    if (!val_failed(name) && (val_len(name) == 0 || val_len(name) > LIMIT_ID_BYTES))
+        return node_fail(a, n, "\"%s\" must have 1 to %d bytes", key, LIMIT_ID_BYTES);
+    return name;
+}
+
+static const field AGENT_FIELDS[] = {{"name", read_name},         {"description", field_text},
+                                     {"system", field_text},      {"model", read_model},
+                                     {"tools", tools_read},       {"output", field_schema},
+                                     {"max_rounds", field_count}, {"budget", read_budget},
+                                     {"policy", read_policy},     {NULL}};
+
+/* The parts that are settings of their own, since any workflow can have them. */
+static const struct part {
+    const char *key, *option, *example;
+    field_reader *read;
+} MODEL = {"model", "--model", "{provider: openai, name: NAME}", read_model},
+  BUDGET = {"budget", "--budget", "{cost: 2.50, time: 10m}", read_budget},
+  POLICY = {"policy", "--policy", "[{effect: TOOL, action: approve}]", read_policy};
+
+static const struct part *const PARTS[] = {&MODEL, &BUDGET, &POLICY};
+
+static val name_of_file(arena *a, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
+    return val_text(a, (slice){name, dot && dot > name ? (size_t)(dot - name) : strlen(name)});
+}
+
+static val read_agent(arena *a, const node *root)
+{
+    val agent = fields_read(a, root, "an agent file", AGENT_FIELDS), settings = NULL;
+    if (val_failed(agent))
+        return agent;
+    if (!val_get(agent, "name"))
+        agent = val_with(a, agent, "name", name_of_file(a, root->source));
+    for (size_t i = 0; i < COUNT_OF(PARTS); i++) {
+        settings = val_with(a, settings, PARTS[i]->key, val_get(agent, PARTS[i]->key));
+        agent = val_with(a, agent, PARTS[i]->key, NULL);
+    }
+    return val_with(a, settings, "agent", agent);
+}
+
+/* The part stands alone in its file, or under its key as in an agent file. */
+static val read_part(arena *a, const struct part *part, const node *root)
+{
+    const node *keyed = node_get(root, part->key);
+    return part->read(a, keyed ? keyed : root, part->key);
+}
+
+static val read_option(arena *a, const struct part *part, const char *given)
+{
+    if (!given)
+        return NULL;
+    bool is_yaml = *given == '{' || *given == '[';
+    if (!is_yaml && access(given, F_OK) != 0)
+        return val_fail(a, "invalid", "%s: there is no file \"%s\"; name one, or write YAML such as '%s'",
+                        part->option, given, part->example);
+    const node *root = NULL;
+    val failure =
+        is_yaml ? document_parse(a, part->option, slice_of(given), &root) : document_read(a, given, &root);
+    return failure ? failure : read_part(a, part, root);
+}
+
+static val apply_options(arena *a, val settings, const agentfile_sources *sources)
+{
+    val model = read_option(a, &MODEL, sources->model);
+    val budget = val_failed(model) ? model : read_option(a, &BUDGET, sources->budget);
+    val policy = val_failed(budget) ? budget : read_option(a, &POLICY, sources->policy);
+    if (val_failed(policy))
+        return policy;
+    val limits = val_get(settings, "budget"), rules = val_get(settings, "policy");
+    for (size_t i = 0; i < val_len(budget); i++)
+        limits = val_with(a, limits, val_key_at(budget, i).data, val_at(budget, i));
+    for (size_t i = 0; i < val_len(rules); i++)
+        policy = val_append(a, policy, val_at(rules, i));
+    return val_object(a, "agent", val_get(settings, "agent"), "model",
+                      model ? model : val_get(settings, "model"), "budget", limits, "policy", policy, NULL);
+}
+
+/* What no part can know alone. `root` is the agent file, if there is one. */
+static val check_whole(arena *a, val settings, const node *root, const char *budget_option)
+{
+    val model = val_get(settings, "model");
+    if (root && !model && !val_failed(settings))
+        return node_fail(a, root, "the agent needs \"model\", such as model: %s", MODEL.example);
+    if (model && !val_get(model, "price") && val_get(val_get(settings, "budget"), "cost")) {
+        const node *cost = budget_option ? NULL : node_get(node_get(root, "budget"), "cost");
+        return node_fail(a, cost ? cost : &(node){.source = BUDGET.option},
+                         "a limit on cost needs the model's price, in dollars a million tokens, such as "
+                         "price: {input: 0.40, output: 1.60}; or limit tokens instead");
+    }
+    return settings;
+}
+
+val agentfile_settings(arena *a, const agentfile_sources *sources)
+{
+    const node *root = NULL;
+    val settings = sources->agent_file ? document_read(a, sources->agent_file, &root) : NULL;
+    if (root && !settings)
+        settings = read_agent(a, root);
+    return val_failed(settings) ? settings
+                                : check_whole(a, apply_options(a, settings, sources), root, sources->budget);
+}
+
+static const struct part *part_alone(const node *root)
+{
+    if (val_kind_of(root->value) == VAL_LIST || (root->count == 1 && node_get(root, "policy")))
+        return &POLICY;
+    if (node_get(root, "model"))
+        return NULL;
+    if (node_get(root, "provider"))
+        return &MODEL;
+    bool has_limit = node_get(root, "cost") || node_get(root, "tokens") || node_get(root, "time");
+    return has_limit || (root->count == 1 && node_get(root, "budget")) ? &BUDGET : NULL;
+}
+
+val agentfile_check(arena *a, const char *path)
+{
+    const node *root = NULL;
+    val failure = document_read(a, path, &root);
+    if (failure)
+        return failure;
+    const struct part *part = part_alone(root);
+    val read = part ? read_part(a, part, root) : read_agent(a, root);
+    if (val_failed(read))
+        return read;
+    return part ? val_object(a, part->key, read, NULL) : check_whole(a, read, root, NULL);
+}

@@ -1,0 +1,186 @@
+#include "workers/agentfile/tools.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+enum { LONGEST_NAME = 64 }; /* what providers accept */
+
+static bool is_made_of(val text, const char *characters)
+{
+    return val_len(text) > 0 && strspn(val_slice(text).data, characters) == val_len(text);
+}
+
+static val read_name(arena *a, const node *n, const char *key)
+{
+    return is_made_of(n->text, WORD_CHARACTERS "-") && val_len(n->text) <= LONGEST_NAME
+               ? n->text
+               : field_misfit(a, n, key, "up to 64 ASCII letters, digits, _ and -");
+}
+
+static val read_parameters(arena *a, const node *n, const char *key)
+{
+    val schema = field_schema(a, n, key);
+    if (val_failed(schema) || val_is_str(val_get(schema, "type"), "object"))
+        return schema;
+    return node_fail(a, n,
+                     "\"%s\" must be a JSON Schema with type: object, and each one under properties:", key);
+}
+
+static val read_effect(arena *a, const node *n, const char *key)
+{
+    static const char *const EFFECTS[] = {"read", "write", "destructive"};
+    for (size_t i = 0; i < COUNT_OF(EFFECTS); i++)
+        if (strcasecmp(val_slice(n->text).data, EFFECTS[i]) == 0)
+            return val_str(a, EFFECTS[i]);
+    return field_misfit(a, n, key, "read, write or destructive");
+}
+
+static val read_program(arena *a, const node *n, const char *key)
+{
+    return strchr(val_slice(n->text).data, '/') ? field_path(a, n, key) : field_word(a, n, key);
+}
+
+static val read_command(arena *a, const node *n, const char *key)
+{
+    if (val_len(n->text) > 0 && !strpbrk(val_slice(n->text).data, " \t\n")) {
+        val program = read_program(a, n, key);
+        return val_failed(program) ? program : VAL_LIST_OF(a, program);
+    }
+    if (val_kind_of(n->value) != VAL_LIST || n->count == 0)
+        return node_fail(
+            a, n, "\"%s\" must be a list, such as [ls, -l]; for a shell, write [sh, -c, 'SCRIPT']", key);
+    val words = NULL;
+    for (size_t i = 0; i < n->count; i++) {
+        val word = (i == 0 ? read_program : field_word)(a, n->members[i].value, key);
+        if (val_failed(word))
+            return word;
+        words = val_append(a, words, word);
+    }
+    return words;
+}
+
+static val read_directory(arena *a, const node *n, const char *key)
+{
+    val path = field_path(a, n, key);
+    struct stat status;
+    if (val_failed(path) || (stat(val_slice(path).data, &status) == 0 && S_ISDIR(status.st_mode)))
+        return path;
+    return node_fail(a, n, "there is no folder %s", val_slice(path).data);
+}
+
+/* The value is not repeated in the message: it may be a secret, put where its name belongs. */
+static val read_variable(arena *a, const node *n, const char *key)
+{
+    return is_made_of(n->text, WORD_CHARACTERS)
+               ? n->text
+               : node_fail(a, n, "\"%s\" takes names of variables, made of letters, digits and _", key);
+}
+
+static val read_env(arena *a, const node *n, const char *key)
+{
+    if (val_kind_of(n->value) != VAL_OBJECT)
+        return node_fail(a, n, "\"%s\" must be a mapping, such as {LEVEL: debug}", key);
+    val variables = n->value;
+    for (size_t i = 0; i < n->count; i++) {
+        val name = read_variable(a, n->members[i].key, key);
+        val text = val_failed(name) ? name : field_word(a, n->members[i].value, val_slice(name).data);
+        if (val_failed(text))
+            return text;
+        if (strncmp(val_slice(text).data, "${", 2) == 0)
+            return node_fail(
+                a, n->members[i].value,
+                "${...} is not expanded; to pass a variable on, list its name under \"pass_env\"");
+        if (!val_equal(text, n->members[i].value->value))
+            variables = val_with(a, variables, val_slice(name).data, text);
+    }
+    return variables;
+}
+
+static val read_pass_env(arena *a, const node *n, const char *key)
+{
+    if (val_kind_of(n->value) != VAL_LIST)
+        return node_fail(a, n, "\"%s\" must be a list of names, such as [API_TOKEN]", key);
+    val names = NULL;
+    for (size_t i = 0; i < n->count; i++) {
+        val name = read_variable(a, n->members[i].value, key);
+        if (val_failed(name))
+            return name;
+        names = val_append(a, names, name);
+    }
+    return names;
+}
+
+static const field TOOL_FIELDS[] = {{"name", read_name, .required = true},
+                                    {"description", field_text},
+                                    {"parameters", read_parameters},
+                                    {"command", read_command, .required = true},
+                                    {"effect", read_effect},
+                                    {"idempotent", field_flag},
+                                    {"polling", field_flag},
+                                    {"directory", read_directory},
+                                    {"env", read_env},
+                                    {"pass_env", read_pass_env},
+                                    {"timeout", field_duration, "timeout_ms"},
+                                    {"approval_timeout", field_duration, "approval_timeout_ms"},
+                                    {"attempts", field_count},
+                                    {"max_output_bytes", field_count},
+                                    {NULL}};
+
+/* A program that cannot start is better found now than after the model has been paid to call it. */
+static val check_program(arena *a, const node *command, const char *program)
+{
+    struct stat status;
+    if (*program != '/')
+        return NULL; /* the PATH that counts is that of whoever drives the run */
+    if (stat(program, &status) != 0)
+        return node_fail(a, command, "cannot run %s: %s", program, strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return node_fail(a, command, "cannot run %s: it is a folder", program);
+    if (access(program, X_OK) != 0)
+        return node_fail(a, command, "cannot run %s: it is not executable; use chmod +x", program);
+    return NULL;
+}
+
+static val read_tool(arena *a, const node *n)
+{
+    val tool = fields_read(a, n, "a tool", TOOL_FIELDS);
+    if (val_failed(tool))
+        return tool;
+    if (val_get(tool, "approval_timeout_ms") && !val_is_str(val_get(tool, "effect"), "destructive"))
+        return node_fail(a, node_get(n, "approval_timeout"),
+                         "this tool asks for no approval; add effect: destructive, or remove the timeout");
+    val failure =
+        check_program(a, node_get(n, "command"), val_slice(val_at(val_get(tool, "command"), 0)).data);
+    if (failure || val_get(tool, "directory"))
+        return failure ? failure : tool;
+    node here = *n;
+    here.value = here.text = val_str(a, ".");
+    val folder = field_path(a, &here, "directory");
+    return val_failed(folder) ? folder : val_with(a, tool, "directory", folder);
+}
+
+val tools_read(arena *a, const node *n, const char *key)
+{
+    if (val_is_null(n->value))
+        return NULL;
+    if (val_kind_of(n->value) != VAL_LIST)
+        return field_misfit(a, n, key, "a list, in which each tool starts with \"- name:\"");
+    val tools = NULL;
+    for (size_t i = 0; i < n->count; i++) {
+        val tool = read_tool(a, n->members[i].value);
+        if (val_failed(tool))
+            return tool;
+        for (size_t j = 0; j < i; j++)
+            if (val_equal(val_get(val_at(tools, j), "name"), val_get(tool, "name")))
+                return node_fail(a, n->members[i].value,
+                                 "the tool on line %zu is named \"%s\" too; rename one",
+                                 n->members[j].value->line, val_slice(val_get(tool, "name")).data);
+        tools = val_append(a, tools, tool);
+    }
+    return tools;
+}

@@ -1,0 +1,25 @@
+/* The commands, and what several of them share. */
+#pragma once
+
+#include "workers/agentfile/lines.h"
+#include "workers/cli/cli.h"
+
+extern const cli_command RUN_COMMAND, RESUME_COMMAND, WORK_COMMAND, LS_COMMAND, APPROVALS_COMMAND,
+    SHOW_COMMAND, APPROVE_COMMAND, REJECT_COMMAND, RESOLVE_COMMAND, CANCEL_COMMAND, SIGNAL_COMMAND,
+    RETRY_COMMAND, RERUN_COMMAND, REPLAY_COMMAND, CHECK_COMMAND;
+
+// clang-format off
+#define QUIET_OPTION {"quiet", NULL, "show no progress"}
+#define DETACH_OPTION {"detach", NULL, "only queue the work, for `work` or `resume` to do"}
+#define PARALLEL_OPTION {"parallel", "N", "how many runs to drive at once (default: 8 for agents, else 256)"}
+// clang-format on
+
+/* Agents mostly wait for a model's server, which has limits of its own. */
+enum { AGENTS_AT_ONCE = 8 };
+
+/* each.c: `run --each`, once the workflow and its settings are known. Returns the exit code. */
+int run_each(cli *c, const char *workflow, const char *name, val settings);
+/* each.c: reads a whole batch file, naming its bad lines, and calls `take` for each good one until that
+ * returns false. Returns the exit code so far. */
+int each_read(cli *c, lines *file, bool (*take)(const lines *file, val input, slice text, void *data),
+              void *data);

@@ -1,0 +1,125 @@
+/* `run --each`. A line's run is named by what the line says and not by where it is, so the same command finds
+ * the runs that it started even after other lines were mended, added or moved. */
+#include "engine/value/json.h"
+#include "journal/base/hash.h"
+#include "journal/base/map.h"
+#include "sdk/frame.h"
+#include "workers/cli/commands/commands.h"
+#include "workers/cli/drive/drive.h"
+
+#include <string.h>
+
+enum { MOST_NAMED_LINES = 20, ID_CHARACTERS = 20, MOST_PREFIX_BYTES = 100 };
+
+typedef struct {
+    char id[ID_CHARACTERS + 1];
+    size_t times; /* that this input has come so far */
+} known_input;
+
+typedef struct {
+    arena *kept;
+    const char *prefix; /* --id; may be NULL */
+    slice identity;     /* of the batch */
+    map inputs;
+    buf jobs;
+} plan;
+
+int each_read(cli *c, lines *file, bool (*take)(const lines *file, val input, slice text, void *data),
+              void *data)
+{
+    size_t bad = 0;
+    for (bool more = true; more;) {
+        arena scratch = {0};
+        slice text;
+        val input = lines_next(&scratch, file, &text);
+        bool taken = !input || val_failed(input) || take(file, input, text, data);
+        if (val_failed(input) && bad++ < MOST_NAMED_LINES)
+            cli_refuse(c, input);
+        more = input != NULL;
+        arena_free(&scratch);
+        if (!taken)
+            return cli_fail(c, CODE_FAILED, "%s:%zu: out of memory", file->name, file->number);
+    }
+    if (bad > MOST_NAMED_LINES)
+        cli_fail(c, CODE_USAGE, "%s has %s", file->name,
+                 format_count((int64_t)(bad - MOST_NAMED_LINES), "more bad line").text);
+    return bad > 0 ? CODE_USAGE : CODE_OK;
+}
+
+static known_input *recognise(plan *p, val input)
+{
+    known_input fresh = {0};
+    buf json = {0};
+    bool written = json_write(&json, input, JSON_COMPACT);
+    digest d = hash_digest((const slice[]){p->identity, buf_slice(&json)}, 2);
+    buf_free(&json);
+    digest_text(&d, fresh.id, ID_CHARACTERS);
+    known_input *known = written ? map_get(&p->inputs, slice_of(fresh.id)) : NULL;
+    if (known || !written || !(known = ARENA_NEW(p->kept, known_input)))
+        return known;
+    *known = fresh;
+    return map_put(&p->inputs, slice_of(known->id), known) ? known : NULL;
+}
+
+static bool plan_job(const lines *file, val input, slice text, void *data)
+{
+    plan *p = data;
+    known_input *known = recognise(p, input);
+    if (!known)
+        return false;
+    /* Equal lines are separate jobs. Every id has its number, so that none is a prefix of its twin's. */
+    const char *id = arena_printf(p->kept, "%s%s%s-%zu", p->prefix ? p->prefix : "", p->prefix ? "-" : "",
+                                  known->id, ++known->times);
+    return id &&
+           buf_add(&p->jobs, &(drive_job){.id = id, .line = file->number, .input = text}, sizeof(drive_job));
+}
+
+static int plan_and_drive(cli *c, lines *file, drive_batch *batch)
+{
+    const char *prefix = cli_value(c, "id"), *slash = strrchr(file->name, '/');
+    val identity = json_text(frame_arena(),
+                             VAL_LIST_OF(frame_arena(), val_text(frame_arena(), slice_of(batch->workflow)),
+                                         val_str(frame_arena(), batch->name),
+                                         val_bytes(frame_arena(), slice_of(prefix  ? prefix
+                                                                           : slash ? slash + 1
+                                                                                   : file->name))));
+    if (val_failed(identity))
+        return cli_refuse(c, identity);
+    plan p = {.kept = frame_arena(), .prefix = prefix, .identity = val_slice(identity)};
+    int code = each_read(c, file, plan_job, &p);
+    map_free(&p.inputs);
+    batch->jobs = BUF_ITEMS(&p.jobs, drive_job);
+    batch->count = BUF_COUNT(&p.jobs, drive_job);
+    if (code == CODE_OK && batch->count == 0) {
+        if (c->json)
+            pen_json_end(&c->out, 0);
+        pen_line(&c->err, INK_PLAIN, "Nothing to run: %s has no lines.", file->name);
+    } else if (code != CODE_FAILED && batch->count > 0) {
+        bool open =
+            cli_open(c, &(cli_opening){.create = true, .driving = DRIVE_MANY, .workflow = batch->workflow});
+        int driven = open ? drive_many(c, batch) : CODE_USAGE;
+        if (open && code != CODE_OK)
+            cli_fail(c, code,
+                     "the bad lines of %s were not run; mend them, and the same command runs only those",
+                     file->name);
+        code = driven > CODE_CANCELLED ? driven : cli_worse(code, driven);
+    }
+    buf_free(&p.jobs);
+    return code;
+}
+
+int run_each(cli *c, const char *workflow, const char *name, val settings)
+{
+    drive_batch batch = {
+        .workflow = workflow, .name = name, .settings = settings, .parallel = name ? AGENTS_AT_ONCE : 0};
+    if (!cli_count(c, "parallel", &batch.parallel))
+        return CODE_USAGE;
+    if (cli_value(c, "id") && strlen(cli_value(c, "id")) > MOST_PREFIX_BYTES)
+        return cli_fail(c, CODE_USAGE, "with --each, --id takes up to %d characters", MOST_PREFIX_BYTES);
+    lines file;
+    val failure = lines_open(frame_arena(), cli_value(c, "each"), &file);
+    batch.file = file.name;
+    int code = failure ? cli_refuse(c, failure) : plan_and_drive(c, &file, &batch);
+    lines_close(&file);
+    return code;
+}

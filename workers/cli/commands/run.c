@@ -1,0 +1,100 @@
+/* `run`. All that can be wrong with the input is found before the store is opened. */
+#include "journal/base/limits.h"
+#include "sdk/agent/agent.h"
+#include "sdk/frame.h"
+#include "workers/agentfile/agentfile.h"
+#include "workers/cli/commands/commands.h"
+#include "workers/cli/drive/drive.h"
+
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static bool names_agent_file(const cli *c, const char *target)
+{
+    const char *dot = strrchr(target, '.');
+    if (dot &&
+        (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0 || strcasecmp(dot, ".json") == 0))
+        return true;
+    return (!cli_has_code(c) || strchr(target, '/')) && access(target, F_OK) == 0;
+}
+
+static bool is_id(const char *id)
+{
+    static const char ALLOWED[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:@+=";
+    return id[strspn(id, ALLOWED)] == '\0' && strlen(id) <= LIMIT_ID_BYTES;
+}
+
+/* What is wrong with this combination of arguments, or NULL. */
+static const char *misuse(const cli *c, bool agent)
+{
+    const char *message = c->operands[1], *id = cli_value(c, "id");
+    if (message && !agent)
+        return "a workflow takes no message; give its input as --input JSON";
+    if ((message != NULL) + (cli_value(c, "input") != NULL) + (cli_value(c, "each") != NULL) > 1)
+        return "give only one of a message, --input and --each";
+    if (cli_value(c, "parallel") && !cli_value(c, "each"))
+        return "--parallel goes with --each FILE";
+    if (id && !is_id(id))
+        return "--id takes up to 200 ASCII letters, digits and - _ . : @ + =";
+    if (strcmp(c->operands[0], AGENT_WORKFLOW) == 0)
+        return "to run an agent, name its file";
+    return NULL;
+}
+
+static int run(cli *c)
+{
+    const char *target = c->operands[0];
+    bool agent = names_agent_file(c, target);
+    const char *wrong = misuse(c, agent);
+    if (wrong)
+        return cli_fail(c, CODE_USAGE, "%s", wrong);
+    val settings = agentfile_settings(frame_arena(), &(agentfile_sources){.agent_file = agent ? target : NULL,
+                                                                          .model = cli_value(c, "model"),
+                                                                          .budget = cli_value(c, "budget"),
+                                                                          .policy = cli_value(c, "policy")});
+    if (val_failed(settings))
+        return cli_refuse(c, settings);
+    const char *workflow = agent ? AGENT_WORKFLOW : target;
+    const char *name = val_str_or(val_get(val_get(settings, "agent"), "name"), NULL);
+    if (cli_value(c, "each"))
+        return run_each(c, workflow, name, settings);
+
+    val input = NULL;
+    if (!cli_json(c, "--input", cli_value(c, "input"), &input) ||
+        !cli_text(c, "the message", c->operands[1], &input))
+        return CODE_USAGE;
+    if (c->operands[1] && val_len(input) == 0)
+        return cli_fail(c, CODE_USAGE, "the message is empty; write one, or leave it out");
+    if (!cli_open(c, &(cli_opening){.create = true, .driving = DRIVE_ONE, .workflow = workflow}))
+        return CODE_USAGE;
+    val id = pawl_start(c->host, workflow, input,
+                        &(pawl_start_opts){.id = cli_value(c, "id"), .name = name, .settings = settings});
+    return val_failed(id) ? cli_refuse(c, id) : drive_one(c, val_slice(id).data);
+}
+
+static const cli_option OPTIONS[] = {
+    {"input", "JSON", "the workflow's input"},
+    {"id", "ID", "name the run or the batch; if it exists, continue or report it"},
+    DETACH_OPTION,
+    {"each", "FILE", "one run for each line of JSON; the same command continues the batch"},
+    PARALLEL_OPTION,
+    {"model", "YAML", "use this model"},
+    {"budget", "YAML", "limit cost, tokens or time"},
+    {"policy", "YAML", "answer approvals by these rules, before the agent file's"},
+    QUIET_OPTION,
+    {NULL}};
+
+const cli_command RUN_COMMAND = {
+    "run",
+    "AGENT.yaml|WORKFLOW [MESSAGE]",
+    1,
+    2,
+    "Start a run, and drive it",
+    "It goes on until the run ends or needs someone. The answer goes to standard output, and progress to\n"
+    "standard error. The MESSAGE - is read from standard input. YAML is a file, or is written out:\n"
+    "  --model '{provider: openai, name: qwen3, base_url: \"http://127.0.0.1:8080/v1\"}'\n"
+    "  --budget '{cost: 2.50, time: 10m}'\n"
+    "  --policy '[{effect: restart, action: approve}]'",
+    OPTIONS,
+    run};

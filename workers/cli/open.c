@@ -1,0 +1,164 @@
+/* Opening the host for a command: plugins, the store, and the watch for Ctrl-C. */
+#include "sdk/agent/agent.h"
+#include "sdk/frame.h"
+#include "workers/cli/cli.h"
+#include "workers/cli/drive/interrupts.h"
+#include "workers/cli/drive/live.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const cli_opening *how;
+    live *live;
+    pawl_setup_fn *setups; /* the program's, then each plugin's */
+    size_t setup_count;
+} assembly;
+
+/* A plugin is never unloaded: threads that it started may outlive the host. */
+static pawl_setup_fn load_plugin(cli *c, const char *path)
+{
+    /* Without a slash, dlopen would search the system's folders instead of this one. */
+    const char *place = strchr(path, '/') ? path : arena_printf(frame_arena(), "./%s", path);
+    void *library = place ? dlopen(place, RTLD_NOW | RTLD_LOCAL) : NULL;
+    if (!library) {
+        cli_fail(c, CODE_USAGE, "cannot load the plugin: %s", place ? dlerror() : "out of memory");
+        return NULL;
+    }
+    pawl_setup_fn setup = (pawl_setup_fn)dlsym(library, "pawl_setup");
+    if (!setup)
+        cli_fail(c, CODE_USAGE, "%s is no plugin: it must define `void pawl_setup(pawl_app *app)`", path);
+    return setup;
+}
+
+static void add_setup(assembly *parts, pawl_setup_fn setup)
+{
+    for (size_t i = 0; i < parts->setup_count; i++)
+        if (parts->setups[i] == setup)
+            return;
+    parts->setups[parts->setup_count++] = setup;
+}
+
+static bool gather_setups(cli *c, assembly *parts)
+{
+    parts->setups = arena_array(frame_arena(), c->given_count + 1, sizeof *parts->setups);
+    if (!parts->setups) {
+        cli_fail(c, CODE_FAILED, "out of memory");
+        return false;
+    }
+    if (c->setup)
+        add_setup(parts, c->setup);
+    for (size_t i = 0; i < c->given_count; i++) {
+        if (strcmp(c->given[i].option->name, "plugin") != 0)
+            continue;
+        pawl_setup_fn setup = load_plugin(c, c->given[i].value);
+        if (!setup)
+            return false;
+        add_setup(parts, setup);
+    }
+    return true;
+}
+
+static void set_up(pawl_app *app)
+{
+    const assembly *parts = pawl_app_state(app);
+    pawl_set_state(app, NULL); /* from here on the state is the program's own */
+    for (size_t i = 0; i < parts->setup_count; i++)
+        parts->setups[i](app);
+    if (parts->live)
+        pawl_observe(app, live_observe, parts->live);
+}
+
+static void explain_unknown_workflow(cli *c, const char *wanted, val registered)
+{
+    buf names = {0};
+    for (size_t i = 0; i < val_len(registered); i++)
+        if (!val_is_str(val_at(registered, i), AGENT_WORKFLOW))
+            buf_printf(&names, "%s%s", names.len ? ", " : "", val_str_or(val_at(registered, i), ""));
+    if (names.len > 0)
+        cli_fail(c, CODE_USAGE, "there is no workflow \"%s\"; this program has: %s", wanted, names.data);
+    else
+        cli_fail(c, CODE_USAGE,
+                 "there is no agent file or workflow \"%s\"; workflows come from --plugin FILE", wanted);
+    buf_free(&names);
+}
+
+static bool prepare_to_drive(cli *c, cli_driving driving)
+{
+    /* A parent that ignores SIGCHLD passes that on, and the exit status of every tool would be lost. */
+    (void)signal(SIGCHLD, SIG_DFL);
+    /* A reader that goes away, such as `head`, must not cut a step short. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    c->live = live_open(c, driving);
+    c->interrupts = c->live ? interrupts_start() : NULL;
+    if (!c->interrupts)
+        cli_fail(c, CODE_FAILED, "cannot watch for signals: %s", strerror(errno));
+    return c->interrupts != NULL;
+}
+
+bool cli_open(cli *c, const cli_opening *how)
+{
+    assembly parts = {.how = how ? how : &(const cli_opening){0}};
+    if (parts.how->driving != DRIVE_NONE && !prepare_to_drive(c, parts.how->driving))
+        return false;
+    parts.live = c->live;
+    if (!gather_setups(c, &parts))
+        return false;
+    c->host = pawl_open(set_up, &(pawl_open_opts){.store = cli_value(c, "store"),
+                                                  .state = &parts,
+                                                  .must_exist = !parts.how->create,
+                                                  .on_demand = parts.how->driving != DRIVE_ALL,
+                                                  .workflow = parts.how->workflow});
+    if (!c->host && val_failed_as(pawl_error(), "no_workflow"))
+        explain_unknown_workflow(c, parts.how->workflow, val_failure_data(pawl_error()));
+    else if (!c->host)
+        cli_fail(c, CODE_USAGE, "%s", val_failure_message(pawl_error()));
+    else if (c->interrupts)
+        interrupts_aim(c->interrupts, c->host);
+    return c->host != NULL;
+}
+
+void cli_close(cli *c)
+{
+    if (c->interrupts)
+        interrupts_aim(c->interrupts, NULL);
+    if (c->host)
+        pawl_close(c->host);
+    if (c->interrupts)
+        interrupts_end(c->interrupts);
+    if (c->live)
+        live_close(c->live);
+    c->host = NULL;
+    c->live = NULL;
+    c->interrupts = NULL;
+}
+
+static bool is_missing_or_empty(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return errno == ENOENT;
+    size_t entries = 0;
+    while (entries <= 2 && readdir(folder))
+        entries++;
+    closedir(folder);
+    return entries <= 2; /* "." and ".." */
+}
+
+bool cli_store_is_unmade(cli *c)
+{
+    const char *path = getenv("PAWL_STORE");
+    if (!path || !*path)
+        path = "./.pawl";
+    bool is_folder = !strstr(path, "://") && strcmp(path, "memory:") != 0;
+    if (cli_value(c, "store") || !is_folder || !is_missing_or_empty(path))
+        return false;
+    if (c->json)
+        pen_json(&c->out, pawl_list(NULL, 0));
+    pen_line(&c->err, INK_PLAIN, "No runs yet: there is no store at %s.", path);
+    return true;
+}

@@ -1,0 +1,163 @@
+#include "workers/cli/view/timeline.h"
+
+#include "journal/base/limits.h"
+
+#include <string.h>
+
+enum {
+    FIRST_ROWS = 20,
+    LAST_ROWS = 100,
+    CALL_COLUMN = 34, /* after the position, start, duration and state */
+    LEAST_VALUE_COLUMNS = 24,
+    MOST_INDENT = 12
+};
+
+typedef struct {
+    pen *pen;
+    bool full;
+    int64_t created;
+    size_t rows, row;
+    size_t indents[LIMIT_SCOPE_DEPTH + 2]; /* of the next call at each depth */
+} drawing;
+
+static bool is(val entry, const char *key, const char *text)
+{
+    return val_is_str(val_get(entry, key), text);
+}
+
+/* Its calls say all that it would. */
+static bool is_left_out(const drawing *d, val entry)
+{
+    return !d->full && is(entry, "kind", "iteration") && val_len(val_get(entry, "notes")) == 0;
+}
+
+static bool count_row(val entry, void *data)
+{
+    drawing *d = data;
+    d->rows += !is_left_out(d, entry);
+    return true;
+}
+
+static size_t room_left(const pen *p)
+{
+    size_t width = pen_width(p);
+    return width > p->column + LEAST_VALUE_COLUMNS ? width - p->column : LEAST_VALUE_COLUMNS;
+}
+
+/* Of a model's reply, what it said or else the tools that it called. */
+static val gist_of_reply(val reply)
+{
+    val message = val_get(reply, "message"), calls = val_get(message, "calls");
+    if (val_len(calls) == 0)
+        return message ? val_get(message, "content") : reply;
+    buf names = {0};
+    for (size_t i = 0; i < val_len(calls); i++)
+        buf_printf(&names, "%s%s", i ? ", " : "calls ", format_member(val_at(calls, i), "name"));
+    val gist = pawl_strn(buf_slice(&names).data, names.len);
+    buf_free(&names);
+    return gist;
+}
+
+static void put_values_briefly(pen *p, val entry)
+{
+    bool model = is(entry, "kind", "model");
+    val input = model ? NULL : val_get(entry, "input"), error = val_get(entry, "error");
+    val output = model ? gist_of_reply(val_get(entry, "output")) : val_get(entry, "output");
+    if (!val_is_null(error))
+        output = val_failed(error) ? error : val_get(error, "message");
+    else if (val_equal(input, output))
+        output = NULL;
+    slice result = val_is_null(output) ? slice_of("") : format_value(output);
+    if (!val_is_null(input)) {
+        pen_put(p, INK_PLAIN, " ");
+        size_t room = room_left(p), wanted = result.len ? pen_measure(result) + strlen(" -> ") : 0;
+        pen_fit(p, INK_DIM, format_value(input), room - (wanted < room / 2 ? wanted : room / 2));
+    }
+    if (result.len > 0) {
+        pen_put(p, INK_DIM, " -> ");
+        pen_fit(p, val_is_null(error) ? INK_PLAIN : INK_BAD, result, room_left(p));
+    }
+    pen_end(p);
+}
+
+static void put_values_in_full(pen *p, val entry, size_t column)
+{
+    static const char *const KEYS[] = {"input", "output", "error"};
+    pen_end(p);
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
+        if (val_is_null(val_get(entry, KEYS[i])))
+            continue;
+        pen_pad(p, column);
+        pen_put(p, INK_DIM, "%s", KEYS[i]);
+        pen_value(p, val_get(entry, KEYS[i]), column + strlen("output "));
+    }
+}
+
+static void put_row(const drawing *d, val entry, size_t column)
+{
+    pen *p = d->pen;
+    int64_t started = val_int_or(val_get(entry, "started"), d->created);
+    int64_t ended = val_int_or(val_get(entry, "ended"), 0), cost = val_int_or(val_get(entry, "cost"), 0);
+    pen_put(p, INK_DIM, "%4" PRId64 " %8s %8s  ", val_int_or(val_get(entry, "position"), 0),
+            format_duration(started - d->created).text, ended ? format_duration(ended - started).text : "");
+    pen_put(p, format_ink(format_member(entry, "state")), "%s", format_member(entry, "state"));
+    pen_pad(p, column);
+    pen_put(p, INK_PLAIN, "%s ", format_member(entry, "kind"));
+    pen_put(p, INK_BOLD, "%s", format_member(entry, "name"));
+    if (is(entry, "kind", "model") && is(val_get(entry, "input"), "provider", "script"))
+        pen_put(p, INK_WARN, " (scripted)");
+    if (cost > 0)
+        pen_put(p, INK_PLAIN, " %s", format_cost(cost).text);
+    if (d->full)
+        put_values_in_full(p, entry, column + 2);
+    else
+        put_values_briefly(p, entry);
+}
+
+static void put_notes(const drawing *d, val notes, size_t column)
+{
+    for (size_t i = 0; i < val_len(notes); i++) {
+        val note = val_at(notes, i);
+        int64_t time = val_int_or(val_get(note, "time"), d->created);
+        pen_put(d->pen, INK_DIM, "%13s", format_duration(time - d->created).text);
+        pen_pad(d->pen, column);
+        pen_fit(d->pen, INK_WARN, format_value(val_get(note, "text")),
+                d->full ? SIZE_MAX : room_left(d->pen));
+        pen_end(d->pen);
+    }
+}
+
+static bool draw_row(val entry, void *data)
+{
+    drawing *d = data;
+    size_t depth = (size_t)val_int_or(val_get(entry, "depth"), 0);
+    depth = depth < LIMIT_SCOPE_DEPTH ? depth : LIMIT_SCOPE_DEPTH;
+    size_t indent = d->indents[depth];
+    d->indents[depth + 1] = indent + (!is_left_out(d, entry) && indent < MOST_INDENT);
+    if (is_left_out(d, entry))
+        return true;
+    size_t row = d->row++;
+    if (row == 0)
+        pen_line(d->pen, INK_DIM, "%4s %8s %8s  %-10s%s", "#", "AT", "TOOK", "STATE", "CALL");
+    if (d->full || row < FIRST_ROWS || row + LAST_ROWS >= d->rows) {
+        put_row(d, entry, CALL_COLUMN + 2 * indent);
+        put_notes(d, val_get(entry, "notes"), CALL_COLUMN + 2 * indent + 2);
+    } else if (row == FIRST_ROWS) {
+        pen_pad(d->pen, CALL_COLUMN);
+        pen_line(d->pen, INK_DIM, "... %s, which --full shows",
+                 format_count((int64_t)(d->rows - FIRST_ROWS - LAST_ROWS), "more call").text);
+    }
+    return !d->pen->lost;
+}
+
+val timeline_draw(cli *c, val report, bool full)
+{
+    drawing d = {.pen = &c->out, .full = full, .created = val_int_or(val_get(report, "created"), 0)};
+    const char *id = format_member(report, "id");
+    val outcome = full ? NULL : pawl_history(c->host, id, count_row, &d);
+    if (!val_failed(outcome))
+        outcome = pawl_history(c->host, id, draw_row, &d);
+    if (d.row > 0)
+        pen_end(d.pen);
+    return outcome;
+}
