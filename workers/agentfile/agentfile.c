@@ -11,24 +11,24 @@
 
 static val read_model(arena *a, const node *n, const char *key)
 {
-    val failure = field_include(a, &n, key);
+    val failure = key_include(a, &n, key);
     if (failure)
         return failure;
     if (val_kind_of(n->value) != VAL_OBJECT)
-        return field_misfit(a, n, key, "a mapping, with keys such as \"provider:\"");
+        return key_misfit(a, n, key, "a mapping, with keys such as \"provider:\"");
     const node *written = node_get(n, "rules"), *rules = written;
-    failure = rules ? field_include(a, &rules, "rules") : NULL;
+    failure = rules ? key_include(a, &rules, "rules") : NULL;
     if (failure)
         return failure;
     val model = model_check_settings(a, rules ? val_with(a, n->value, "rules", rules->value) : n->value);
     if (!val_failed(model))
         return model;
     if (rules == written || !val_is_str(val_at(val_failure_data(model), 0), "rules"))
-        return field_locate(a, n, NULL, model);
+        return key_locate(a, n, NULL, model);
     /* The fault is in the rules' own file. */
     const node key_there = {.source = rules->source, .line = rules->line, .text = val_str(a, "rules")};
     const node holder = {.members = &(node_member){&key_there, rules}, .count = 1};
-    return field_locate(a, &holder, NULL, model);
+    return key_locate(a, &holder, NULL, model);
 }
 
 static val read_cost(arena *a, const node *n, const char *key)
@@ -36,44 +36,44 @@ static val read_cost(arena *a, const node *n, const char *key)
     int64_t micro_dollars = 0;
     return text_parse_money(val_slice(n->text), &micro_dollars) && micro_dollars > 0
                ? val_int(a, micro_dollars)
-               : field_misfit(a, n, key, "dollars above 0, such as 2.50");
+               : key_misfit(a, n, key, "dollars above 0, such as 2.50");
 }
 
 static val read_budget(arena *a, const node *n, const char *key)
 {
     (void)key;
-    static const field FIELDS[] = {
-        {"cost", read_cost}, {"tokens", field_count}, {"time", field_duration, "time_ms"}, {NULL}};
-    return fields_read(a, n, "a budget", FIELDS);
+    static const key_rule KEYS[] = {
+        {"cost", read_cost}, {"tokens", key_count}, {"time", key_duration, "time_ms"}, {NULL}};
+    return keys_read(a, n, "a budget", KEYS);
 }
 
 static val read_policy(arena *a, const node *n, const char *key)
 {
-    val failure = field_include(a, &n, key);
+    val failure = key_include(a, &n, key);
     if (failure || val_is_null(n->value))
         return failure;
     failure = policy_check(a, n->value);
-    return failure ? field_locate(a, n, NULL, failure) : n->value;
+    return failure ? key_locate(a, n, NULL, failure) : n->value;
 }
 
 static val read_name(arena *a, const node *n, const char *key)
 {
-    val name = field_word(a, n, key);
+    val name = key_word(a, n, key);
     if (!val_failed(name) && (val_len(name) == 0 || val_len(name) > LIMIT_ID_BYTES))
         return node_fail(a, n, "\"%s\" must have 1 to %d bytes", key, LIMIT_ID_BYTES);
     return name;
 }
 
-static const field AGENT_FIELDS[] = {{"name", read_name},         {"description", field_text},
-                                     {"system", field_text},      {"model", read_model},
-                                     {"tools", tools_read},       {"output", field_schema},
-                                     {"max_rounds", field_count}, {"budget", read_budget},
-                                     {"policy", read_policy},     {NULL}};
+static const key_rule AGENT_KEYS[] = {{"name", read_name},       {"description", key_text},
+                                      {"system", key_text},      {"model", read_model},
+                                      {"tools", tools_read},     {"output", key_schema},
+                                      {"max_rounds", key_count}, {"budget", read_budget},
+                                      {"policy", read_policy},   {NULL}};
 
 /* The parts that are settings of their own, since any workflow can have them. */
 static const struct part {
     const char *key, *option, *example;
-    field_reader *read;
+    key_reader *read;
 } MODEL = {"model", "--model", "{provider: openai, name: NAME}", read_model},
   BUDGET = {"budget", "--budget", "{cost: 2.50, time: 10m}", read_budget},
   POLICY = {"policy", "--policy", "[{effect: TOOL, action: approve}]", read_policy};
@@ -88,7 +88,7 @@ static val name_of_file(arena *a, const char *path)
 
 static val read_agent(arena *a, const node *root)
 {
-    val agent = fields_read(a, root, "an agent file", AGENT_FIELDS), settings = NULL;
+    val agent = keys_read(a, root, "an agent file", AGENT_KEYS), settings = NULL;
     if (val_failed(agent))
         return agent;
     if (!val_get(agent, "name"))

@@ -19,12 +19,12 @@ static val read_name(arena *a, const node *n, const char *key)
 {
     return is_made_of(n->text, WORD_CHARACTERS "-") && val_len(n->text) <= LONGEST_NAME
                ? n->text
-               : field_misfit(a, n, key, "up to 64 ASCII letters, digits, _ and -");
+               : key_misfit(a, n, key, "up to 64 ASCII letters, digits, _ and -");
 }
 
 static val read_parameters(arena *a, const node *n, const char *key)
 {
-    val schema = field_schema(a, n, key);
+    val schema = key_schema(a, n, key);
     if (val_failed(schema) || val_is_str(val_get(schema, "type"), "object"))
         return schema;
     return node_fail(a, n,
@@ -37,12 +37,12 @@ static val read_effect(arena *a, const node *n, const char *key)
     for (size_t i = 0; i < COUNT_OF(EFFECTS); i++)
         if (strcasecmp(val_slice(n->text).data, EFFECTS[i]) == 0)
             return val_str(a, EFFECTS[i]);
-    return field_misfit(a, n, key, "read, write or destructive");
+    return key_misfit(a, n, key, "read, write or destructive");
 }
 
 static val read_program(arena *a, const node *n, const char *key)
 {
-    return strchr(val_slice(n->text).data, '/') ? field_path(a, n, key) : field_word(a, n, key);
+    return strchr(val_slice(n->text).data, '/') ? key_path(a, n, key) : key_word(a, n, key);
 }
 
 static val read_command(arena *a, const node *n, const char *key)
@@ -56,7 +56,7 @@ static val read_command(arena *a, const node *n, const char *key)
             a, n, "\"%s\" must be a list, such as [ls, -l]; for a shell, write [sh, -c, 'SCRIPT']", key);
     val words = NULL;
     for (size_t i = 0; i < n->count; i++) {
-        val word = (i == 0 ? read_program : field_word)(a, n->members[i].value, key);
+        val word = (i == 0 ? read_program : key_word)(a, n->members[i].value, key);
         if (val_failed(word))
             return word;
         words = val_append(a, words, word);
@@ -66,7 +66,7 @@ static val read_command(arena *a, const node *n, const char *key)
 
 static val read_directory(arena *a, const node *n, const char *key)
 {
-    val path = field_path(a, n, key);
+    val path = key_path(a, n, key);
     struct stat status;
     if (val_failed(path) || (stat(val_slice(path).data, &status) == 0 && S_ISDIR(status.st_mode)))
         return path;
@@ -88,7 +88,7 @@ static val read_env(arena *a, const node *n, const char *key)
     val variables = n->value;
     for (size_t i = 0; i < n->count; i++) {
         val name = read_variable(a, n->members[i].key, key);
-        val text = val_failed(name) ? name : field_word(a, n->members[i].value, val_slice(name).data);
+        val text = val_failed(name) ? name : key_word(a, n->members[i].value, val_slice(name).data);
         if (val_failed(text))
             return text;
         if (strncmp(val_slice(text).data, "${", 2) == 0)
@@ -115,21 +115,21 @@ static val read_pass_env(arena *a, const node *n, const char *key)
     return names;
 }
 
-static const field TOOL_FIELDS[] = {{"name", read_name, .required = true},
-                                    {"description", field_text},
-                                    {"parameters", read_parameters},
-                                    {"command", read_command, .required = true},
-                                    {"effect", read_effect},
-                                    {"idempotent", field_flag},
-                                    {"polling", field_flag},
-                                    {"directory", read_directory},
-                                    {"env", read_env},
-                                    {"pass_env", read_pass_env},
-                                    {"timeout", field_duration, "timeout_ms"},
-                                    {"approval_timeout", field_duration, "approval_timeout_ms"},
-                                    {"attempts", field_count},
-                                    {"max_output_bytes", field_count},
-                                    {NULL}};
+static const key_rule TOOL_KEYS[] = {{"name", read_name, .required = true},
+                                     {"description", key_text},
+                                     {"parameters", read_parameters},
+                                     {"command", read_command, .required = true},
+                                     {"effect", read_effect},
+                                     {"idempotent", key_flag},
+                                     {"polling", key_flag},
+                                     {"directory", read_directory},
+                                     {"env", read_env},
+                                     {"pass_env", read_pass_env},
+                                     {"timeout", key_duration, "timeout_ms"},
+                                     {"approval_timeout", key_duration, "approval_timeout_ms"},
+                                     {"attempts", key_count},
+                                     {"max_output_bytes", key_count},
+                                     {NULL}};
 
 /* A program that cannot start is better found now than after the model has been paid to call it. */
 static val check_program(arena *a, const node *command, const char *program)
@@ -148,7 +148,7 @@ static val check_program(arena *a, const node *command, const char *program)
 
 static val read_tool(arena *a, const node *n)
 {
-    val tool = fields_read(a, n, "a tool", TOOL_FIELDS);
+    val tool = keys_read(a, n, "a tool", TOOL_KEYS);
     if (val_failed(tool))
         return tool;
     if (val_get(tool, "approval_timeout_ms") && !val_is_str(val_get(tool, "effect"), "destructive"))
@@ -160,7 +160,7 @@ static val read_tool(arena *a, const node *n)
         return failure ? failure : tool;
     node here = *n;
     here.value = here.text = val_str(a, ".");
-    val folder = field_path(a, &here, "directory");
+    val folder = key_path(a, &here, "directory");
     return val_failed(folder) ? folder : val_with(a, tool, "directory", folder);
 }
 
@@ -169,7 +169,7 @@ val tools_read(arena *a, const node *n, const char *key)
     if (val_is_null(n->value))
         return NULL;
     if (val_kind_of(n->value) != VAL_LIST)
-        return field_misfit(a, n, key, "a list, in which each tool starts with \"- name:\"");
+        return key_misfit(a, n, key, "a list, in which each tool starts with \"- name:\"");
     val tools = NULL;
     for (size_t i = 0; i < n->count; i++) {
         val tool = read_tool(a, n->members[i].value);

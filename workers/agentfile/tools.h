@@ -1,6 +1,6 @@
 /* The `tools:` of an agent file, in the form that sdk/agent/agent.h gives. */
 #pragma once
 
-#include "workers/agentfile/fields.h"
+#include "workers/agentfile/keys.h"
 
-field_reader tools_read;
+key_reader tools_read;

@@ -1,4 +1,4 @@
-#include "workers/agentfile/fields.h"
+#include "workers/agentfile/keys.h"
 
 #include "sdk/agent/schema.h"
 #include "sdk/text.h"
@@ -8,16 +8,16 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { MOST_FIELDS = 32 };
+enum { MOST_KEYS = 32 };
 
-static val unknown_key(arena *a, const node *key, const char *what, const field *fields)
+static val unknown_key(arena *a, const node *key, const char *what, const key_rule *rules)
 {
-    const char *word = val_slice(key->text).data, *known[MOST_FIELDS];
+    const char *word = val_slice(key->text).data, *known[MOST_KEYS];
     size_t count = 0;
     buf all = {0};
-    for (; fields[count].key; count++) {
-        INVARIANT(count < MOST_FIELDS);
-        known[count] = fields[count].key;
+    for (; rules[count].key; count++) {
+        INVARIANT(count < MOST_KEYS);
+        known[count] = rules[count].key;
         buf_printf(&all, "%s%s", count ? ", " : "", known[count]);
     }
     const char *nearest = text_nearest(word, known, count);
@@ -29,23 +29,23 @@ static val unknown_key(arena *a, const node *key, const char *what, const field 
     return failure;
 }
 
-static bool is_known(const node *key, const field *fields)
+static bool is_known(const node *key, const key_rule *rules)
 {
-    while (fields->key && !val_is_str(key->text, fields->key))
-        fields++;
-    return fields->key != NULL;
+    while (rules->key && !val_is_str(key->text, rules->key))
+        rules++;
+    return rules->key != NULL;
 }
 
-val fields_read(arena *a, const node *n, const char *what, const field *fields)
+val keys_read(arena *a, const node *n, const char *what, const key_rule *rules)
 {
     if (val_kind_of(n->value) != VAL_OBJECT)
-        return node_fail(a, n, "%s must be a mapping, with keys such as \"%s:\", not %s", what, fields->key,
+        return node_fail(a, n, "%s must be a mapping, with keys such as \"%s:\", not %s", what, rules->key,
                          text_describe(a, n->value));
     for (size_t i = 0; i < n->count; i++)
-        if (!is_known(n->members[i].key, fields))
-            return unknown_key(a, n->members[i].key, what, fields);
+        if (!is_known(n->members[i].key, rules))
+            return unknown_key(a, n->members[i].key, what, rules);
     val object = val_object(a, NULL, NULL);
-    for (const field *f = fields; f->key; f++) {
+    for (const key_rule *f = rules; f->key; f++) {
         const node *member = node_get(n, f->key);
         val kept = member ? f->read(a, member, f->key) : NULL;
         if (val_failed(kept))
@@ -58,13 +58,13 @@ val fields_read(arena *a, const node *n, const char *what, const field *fields)
     return object;
 }
 
-val field_misfit(arena *a, const node *n, const char *key, const char *wanted)
+val key_misfit(arena *a, const node *n, const char *key, const char *wanted)
 {
     return node_fail(a, n, "\"%s\" must be %s, not %s", key, wanted,
                      val_is_str(n->text, "") ? "empty" : text_describe(a, n->value));
 }
 
-val field_locate(arena *a, const node *n, const char *key, val failure)
+val key_locate(arena *a, const node *n, const char *key, val failure)
 {
     if (val_failed_as(failure, "memory"))
         return failure;
@@ -72,7 +72,7 @@ val field_locate(arena *a, const node *n, const char *key, val failure)
                      val_failure_message(failure));
 }
 
-val field_text(arena *a, const node *n, const char *key)
+val key_text(arena *a, const node *n, const char *key)
 {
     if (!n->text)
         return node_fail(a, n, "\"%s\" must be text, not %s; put it in quotes", key,
@@ -80,10 +80,10 @@ val field_text(arena *a, const node *n, const char *key)
     return val_is_null(n->value) ? NULL : n->text;
 }
 
-val field_word(arena *a, const node *n, const char *key)
+val key_word(arena *a, const node *n, const char *key)
 {
     if (!n->text)
-        return field_text(a, n, key);
+        return key_text(a, n, key);
     if (val_len(n->text) == 0 && val_is_null(n->value))
         return node_fail(a, n, "\"%s\" has an empty value; fill it in, or write \"\"", key);
     if (strlen(val_slice(n->text).data) != val_len(n->text))
@@ -91,16 +91,16 @@ val field_word(arena *a, const node *n, const char *key)
     return n->text;
 }
 
-val field_flag(arena *a, const node *n, const char *key)
+val key_flag(arena *a, const node *n, const char *key)
 {
     static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on"};
     for (size_t i = 0; i < COUNT_OF(WORDS); i++)
         if (strcasecmp(val_slice(n->text).data, WORDS[i]) == 0)
             return val_bool(i % 2 == 1);
-    return field_misfit(a, n, key, "true or false");
+    return key_misfit(a, n, key, "true or false");
 }
 
-val field_count(arena *a, const node *n, const char *key)
+val key_count(arena *a, const node *n, const char *key)
 {
     /* No point, because 50.000 is fifty thousand to half of the world. */
     slice text = val_slice(n->text);
@@ -113,25 +113,25 @@ val field_count(arena *a, const node *n, const char *key)
                                         : text_describe(a, n->value));
 }
 
-val field_duration(arena *a, const node *n, const char *key)
+val key_duration(arena *a, const node *n, const char *key)
 {
     int64_t ms = 0;
     return text_parse_duration(val_slice(n->text), &ms) && ms > 0
                ? val_int(a, ms)
-               : field_misfit(a, n, key, "a time with its unit, such as 90s or 1h30m");
+               : key_misfit(a, n, key, "a time with its unit, such as 90s or 1h30m");
 }
 
-val field_schema(arena *a, const node *n, const char *key)
+val key_schema(arena *a, const node *n, const char *key)
 {
     if (val_kind_of(n->value) != VAL_OBJECT)
-        return field_misfit(a, n, key, "a JSON Schema, such as {type: object}");
+        return key_misfit(a, n, key, "a JSON Schema, such as {type: object}");
     val failure = schema_check(a, n->value);
-    return failure ? field_locate(a, n, key, failure) : n->value;
+    return failure ? key_locate(a, n, key, failure) : n->value;
 }
 
-val field_path(arena *a, const node *n, const char *key)
+val key_path(arena *a, const node *n, const char *key)
 {
-    val word = field_word(a, n, key);
+    val word = key_word(a, n, key);
     const char *path = val_slice(word).data;
     if (val_failed(word) || *path == '/')
         return word;
@@ -143,11 +143,11 @@ val field_path(arena *a, const node *n, const char *key)
                                 : absolute;
 }
 
-val field_include(arena *a, const node **n, const char *key)
+val key_include(arena *a, const node **n, const char *key)
 {
     if (val_kind_of((*n)->value) != VAL_STR)
         return NULL;
-    val path = field_path(a, *n, key);
+    val path = key_path(a, *n, key);
     if (val_failed(path))
         return path;
     if (access(val_slice(path).data, R_OK) != 0)
