@@ -2,7 +2,7 @@
  * the host carries it out. It owns its arena and refers to nothing in its run, so it may outlive the run. */
 #pragma once
 
-#include "engine/value/value.h"
+#include "engine/spend.h"
 #include "journal/base/list.h"
 
 #include <stdatomic.h>
@@ -22,12 +22,6 @@ typedef enum {
     EFFECT_NEEDS_PERSON /* it will work once someone has acted, as with an exhausted quota */
 } effect_verdict;
 
-typedef struct {
-    int64_t cost; /* micro-dollars */
-    int64_t input_tokens, output_tokens;
-    bool estimated;
-} spend;
-
 typedef struct effect effect;
 
 struct effect {
@@ -39,7 +33,7 @@ struct effect {
     bool once;        /* it must not be sent twice */
     val input;
     const void *code; /* STEP, PROBE: the step's definition */
-    val context;      /* STEP, PROBE: what else the body may ask for */
+    val context;      /* STEP, PROBE: [workflow, cost so far, tokens so far, packed settings] */
 
     /* The outcome, set by whoever carries it out. */
     val result; /* in `arena`; a failure if it failed */
@@ -60,5 +54,7 @@ struct effect {
 
     atomic_bool stopping;   /* its run wants it to end */
     list_link link;         /* for whichever queue holds it */
-    struct attempt *waiter; /* the engine's; NULL once nobody waits for the outcome */
+    struct flight *waiter; /* the engine's; NULL once nobody waits for the outcome */
 };
+
+void effect_free(effect *e); /* with its arena */

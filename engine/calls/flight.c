@@ -1,0 +1,66 @@
+#include "engine/calls/flight.h"
+
+#include <stdlib.h>
+
+effect *flight_begin(scope *c, flight *f)
+{
+    *f = (flight){.scope = c, .effect = calloc(1, sizeof(effect))};
+    if (f->effect) {
+        f->effect->waiter = f;
+        list_push(&c->run->flights, &f->link);
+    } else {
+        run_trouble(c->run, FATE_DROPPED, NULL);
+    }
+    scope_stop_if_troubled(c);
+    return f->effect;
+}
+
+bool flight_is_grounded(const flight *f)
+{
+    return !f->launched && (f->scope->run->stage->draining || (f->scope->cancelled && !f->despite_cancel));
+}
+
+void flight_stop(flight *f)
+{
+    const world *w = f->scope->run->world;
+    if (f->launched && !f->finished && !atomic_exchange(&f->effect->stopping, true))
+        w->stop(w->data, f->effect);
+}
+
+void flight_end(flight *f)
+{
+    flight_stop(f);
+    list_remove(&f->link);
+    if (f->launched && !f->finished)
+        f->effect->waiter = NULL;
+    else
+        effect_free(f->effect);
+    f->effect = NULL;
+}
+
+void flight_launch_all(run *r)
+{
+    LIST_EACH(&r->flights, flight, link, f)
+    {
+        if (f->launched || flight_is_grounded(f))
+            continue;
+        f->launched = true;
+        r->world->launch(r->world->data, f->effect);
+    }
+}
+
+void flight_finished(effect *e)
+{
+    if (!e->waiter) {
+        effect_free(e);
+        return;
+    }
+    e->waiter->finished = true;
+    scope_wake(e->waiter->scope);
+}
+
+void flight_abandon_all(run *r)
+{
+    LIST_EACH(&r->flights, flight, link, f)
+        flight_end(f);
+}

@@ -1,0 +1,57 @@
+/* Everything that the engine needs from outside. A host fills this in, and the engine calls it on the one
+ * thread that drives it. */
+#pragma once
+
+#include "engine/effect.h"
+#include "journal/store.h"
+
+typedef struct pawl_ctx scope;
+typedef val (*scope_fn)(scope *c, val input);
+
+/* In the order of pawl_event_kind. */
+typedef enum {
+    EVENT_RUN_STARTED,
+    EVENT_RUN_PARKED,
+    EVENT_RUN_ENDED,
+    EVENT_STEP_STARTED,
+    EVENT_STEP_ENDED,
+    EVENT_MODEL_STARTED,
+    EVENT_MODEL_ENDED,
+    EVENT_TOOL_STARTED,
+    EVENT_TOOL_ENDED,
+    EVENT_RETRYING,
+    EVENT_CHUNK,
+    EVENT_ASKED,
+    EVENT_WARNING
+} event_kind;
+
+typedef struct {
+    event_kind kind;
+    const char *run, *name;
+    int64_t attempt;
+    val value;
+} event;
+
+typedef struct action action;
+
+typedef struct {
+    void *data;
+    int64_t (*now_ms)(void *data);
+    uint64_t (*random)(void *data);
+    /* The effect is the host's until it gives it to driver_finished. */
+    void (*launch)(void *data, effect *e);
+    void (*stop)(void *data, effect *e);
+    void (*notify)(void *data, const event *e); /* NULL if nobody listens */
+    /* The run has left memory; `status` is what the store now says. */
+    void (*released)(void *data, const char *root, run_status status);
+
+    scope_fn (*find_workflow)(void *data, const char *name);
+    bool (*find_step)(void *data, const char *name, action *step);
+    /* Installs the handlers that a run's settings ask for on its top scope. */
+    void (*install_handlers)(scope *top);
+
+    /* What is already on disk, as store_get_row and store_read_blobs give it. */
+    store_result (*get_row)(void *data, store_reader *r, const char *key, store_row *row);
+    store_result (*read_blobs)(void *data, store_reader *r, const digest *head, store_blob **blobs,
+                               size_t *count);
+} world;

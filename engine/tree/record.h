@@ -1,0 +1,90 @@
+/* What a run's records say. A body is a row of packed fields, of which trailing nulls are left out.
+ * Every number in this file is stored on disk: only ever add to the end of an enum. */
+#pragma once
+
+#include "engine/spend.h"
+#include "journal/store.h"
+
+typedef enum {
+    RECORD_START = 1, /* input, packed settings, family: the BEGIN of call 0, which is the workflow */
+    RECORD_BEGIN,     /* call, parent, sequence, kind, name, input */
+    RECORD_END,       /* call, flags, result, spend, thread, undo, queued, carried spend */
+    RECORD_NOTE,      /* call, tag, value, by: of one call's notes with the same tag, the last counts */
+    RECORD_SIGNAL,    /* name, value */
+    RECORD_SUMMARY,   /* next call: copies of all that still counts follow, and a resume starts here */
+    RECORD_REWIND,    /* calls dropped, calls reopened */
+    RECORD_COPY = 64  /* added to the type of a copy */
+} record_type;
+
+enum { START_INPUT, START_SETTINGS, START_FAMILY, START_FIELDS };
+enum { BEGIN_CALL, BEGIN_PARENT, BEGIN_SEQUENCE, BEGIN_KIND, BEGIN_NAME, BEGIN_INPUT, BEGIN_FIELDS };
+enum { END_CALL, END_FLAGS, END_RESULT, END_SPEND, END_THREAD, END_UNDO, END_QUEUED, END_CARRIED, END_FIELDS };
+enum { NOTE_CALL, NOTE_TAG, NOTE_VALUE, NOTE_BY, NOTE_FIELDS };
+enum { SIGNAL_NAME, SIGNAL_VALUE, SIGNAL_FIELDS };
+
+typedef enum {
+    CALL_WORKFLOW,
+    CALL_STEP,
+    CALL_COMMAND,
+    CALL_MODEL,
+    CALL_FACT,
+    CALL_SLEEP,
+    CALL_RECEIVE,
+    CALL_SEND,
+    CALL_SPEND,
+    CALL_DRAFT,
+    CALL_APPROVAL,
+    CALL_HANDLER,
+    CALL_CHILD,
+    CALL_HEARING,
+    CALL_SCOPE,
+    CALL_LOOP,
+    CALL_ITERATION,
+    CALL_FORK,
+    CALL_RACE,
+    CALL_BRANCH,
+    CALL_BUDGET,
+    CALL_CHECKPOINT,
+    CALL_LLM,
+    CALL_ROUND,
+    CALL_TOOL,
+    CALL_UNDO, /* has the sequence number 0, and is the last thing that its parent does */
+    CALL_KIND_COUNT
+} call_kind;
+
+typedef struct {
+    const char *name;
+    bool scope;    /* it has calls of its own */
+    bool whole;    /* going back into it means making it again from its start */
+    bool parallel; /* it does not depend on its siblings of the same kind */
+    bool repeats;  /* once the next of its kind has ended, a resume does not need it */
+} call_traits;
+
+extern const call_traits CALL_TRAITS[CALL_KIND_COUNT];
+
+typedef enum {
+    ENDED_FAILED = 1,
+    ENDED_CANCELLED = 2,
+    ENDED_ONCE = 4,    /* a `once` step in it took effect, or may have */
+    ENDED_HALTED = 8,  /* by pawl_halt */
+    ENDED_NEEDED = 16, /* it left undo steps or queued messages, so a resume always needs it */
+    ENDED_SIGNALLED = 32
+} end_flag;
+
+/* An END. Absent members are NULL. */
+typedef struct {
+    val result;
+    unsigned flags; /* FAILED, CANCELLED and NEEDED follow from the rest */
+    spend spent;
+    val thread;  /* the head that the caller goes on from */
+    val undo;    /* [call, undo step, input] for each step in it that can be undone, oldest first */
+    val queued;  /* messages for the thread that called the enclosing tool */
+    val carried; /* of a call that repeats: [spend, once] of all before it */
+} outcome;
+
+/* The body lives in `a`, and its data is NULL if out of memory. */
+slice record_body(arena *a, const val *fields, size_t count);
+slice record_end_body(arena *a, uint64_t call, const outcome *o);
+/* One field, unpacked into `a`; NULL if it is absent. */
+val record_field(arena *a, slice body, size_t index);
+bool record_outcome(arena *a, slice body, outcome *o);
