@@ -46,18 +46,22 @@ static bool is_scalar(val v)
     return val_is_null(v) || val_is_number(v) || val_kind_of(v) == VAL_BOOL;
 }
 
-static val check_globs(rule_place p, slice key, val globs, bool scalars_too)
+static val check_globs(rule_place p, slice key, val globs, bool of_field)
 {
     p = inside(p, key);
     if (choice_count(globs) == 0)
         return refuse(p, "%s is an empty list, which nothing matches; add a glob", text_quote(p.arena, key));
     for (size_t i = 0; i < choice_count(globs); i++) {
         val glob = choice_at(globs, i);
-        if (val_kind_of(glob) != VAL_STR && !(scalars_too && is_scalar(glob)))
+        if (val_kind_of(glob) != VAL_STR && !(of_field && is_scalar(glob)))
             return refuse(p, "%s should be a glob or a list of globs, but has %s%s", text_quote(p.arena, key),
                           text_describe(p.arena, glob),
-                          scalars_too ? "; name an inner field with dots, as in file.path" : "");
-        const char *fault = policy_glob_fault(val_slice(glob));
+                          of_field ? "; name an inner field with dots, as in file.path" : "");
+        slice text = val_slice(glob);
+        if (!of_field && (text.len == 0 || text.data[0] == ' ' || text.data[text.len - 1] == ' '))
+            return refuse(p, "the effect %s is empty or has a space at one end; write just its name",
+                          json_excerpt(p.arena, glob));
+        const char *fault = policy_glob_fault(text);
         if (fault)
             return refuse(p, "%s %s", json_excerpt(p.arena, glob), fault);
     }

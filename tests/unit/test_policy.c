@@ -188,6 +188,7 @@ static void bad_rules_are_refused_with_their_number_cause_and_path(void **state 
         {"[{'match': {'a..b': 'x'}}]", "has an empty part", "[0,\"match\",\"a..b\"]"},
         {"[{'match': {'a': []}}]", "an empty list", "[0,\"match\",\"a\"]"},
         {"[{'match': {'a': '*.{pem,key}'}}]", "list the choices as separate globs", "[0,\"match\",\"a\"]"},
+        {"[{'effect': 'write '}]", "has a space at one end", "[0,\"effect\"]"},
         {"[{'effect': 'a\\\\'}]", "ends in a backslash", "[0,\"effect\"]"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
