@@ -162,6 +162,12 @@ static val check_limit_field(const field_place *at, val v)
     return field_word(at, v, NAMES);
 }
 
+static val check_schema_in(const field_place *at, val v)
+{
+    static const char *const NAMES[] = {"format", "prompt", NULL};
+    return field_word(at, v, NAMES);
+}
+
 /* The tables */
 
 // clang-format off
@@ -171,7 +177,7 @@ static val check_limit_field(const field_place *at, val v)
     {"name", field_line, "the model's name, as its server knows it"}, {"base_url", check_url}, \
     {"api_key_env", check_variable}, {"api_key_header", check_header_name}, {"headers", check_headers}, \
     {"body", check_body}, {"temperature", check_temperature}, {"timeouts", check_timeouts}, \
-    {"max_concurrent", check_count}
+    {"max_concurrent", check_count}, {"schema_in", check_schema_in}
 // clang-format on
 
 static const field OPENAI[] = {COMMON_FIELDS, SERVER_FIELDS, {"max_tokens_field", check_limit_field}, {0}};

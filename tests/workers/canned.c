@@ -87,14 +87,18 @@ static void on_read(uv_stream_t *stream, ssize_t len, const uv_buf_t *room)
         drop(c);
         return;
     }
+    allocations_spared = true;
     buf_add(&c->request, room->base, (size_t)len);
     look_for_request(c);
+    allocations_spared = false;
 }
 
 static void on_connection(uv_stream_t *listener, int status)
 {
     assert_int_equal(status, 0);
+    allocations_spared = true;
     connection *c = ARENA_NEW(&test_arena, connection);
+    allocations_spared = false;
     c->server = listener->data;
     c->server->connections++;
     uv_tcp_init(&test_loop, &c->tcp);
@@ -135,13 +139,18 @@ void canned_close_all(void)
         uv_close((uv_handle_t *)&s->listener, NULL);
 }
 
-trial *canned_start(const canned *server, const char *settings, const char *input)
+trial *canned_prepare(const canned *server, const char *settings, const char *input)
 {
-    trial *t = trial_new(
+    return trial_new(
         EFFECT_MODEL,
         json("{'model': {'provider': 'openai', 'name': 'm', 'base_url': 'http://127.0.0.1:%d/v1',"
              "'price': {'input': 1, 'output': 2}%s%s}, 'messages': [{'role': 'user', 'content': 'hi'}]%s%s}",
              server->port, *settings ? "," : "", settings, *input ? "," : "", input));
+}
+
+trial *canned_start(const canned *server, const char *settings, const char *input)
+{
+    trial *t = canned_prepare(server, settings, input);
     models_start(test_models, &t->effect);
     return t;
 }

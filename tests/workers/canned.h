@@ -34,9 +34,10 @@ canned *canned_open(const canned_reply *replies, size_t count);
 #define CANNED(...) canned_open((canned_reply[]){__VA_ARGS__}, COUNT_OF(((canned_reply[]){__VA_ARGS__})))
 void canned_close_all(void);
 
-/* An effect for this server, started. `settings` and `input` are members to add or replace, such as
+/* An effect for this server. `settings` and `input` are members to add or replace, such as
  * "'max_tokens': 5". The model is "m", of the provider openai, and costs $1 in and $2 out; the user says
  * "hi". */
+trial *canned_prepare(const canned *server, const char *settings, const char *input);
+/* Likewise, but started; and finished. */
 trial *canned_start(const canned *server, const char *settings, const char *input);
-/* Likewise, finished. */
 trial *canned_ask(const canned *server, const char *settings, const char *input);

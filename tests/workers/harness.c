@@ -17,6 +17,33 @@ static list trials;
 static uv_timer_t tick; /* so that conditions outside the loop are looked at too */
 static uint64_t deadline_ms;
 
+long allocations_left;
+bool allocations_spared;
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *old, size_t size);
+
+static bool must_fail(void)
+{
+    return !allocations_spared && allocations_left > 0 && --allocations_left == 0;
+}
+
+void *__wrap_malloc(size_t size)
+{
+    return must_fail() ? NULL : __real_malloc(size);
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return must_fail() ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_realloc(void *old, size_t size)
+{
+    return must_fail() ? NULL : __real_realloc(old, size);
+}
+
 static void on_tick(uv_timer_t *timer)
 {
     (void)timer;
@@ -106,7 +133,9 @@ static void on_streamed(effect *e, slice piece)
 {
     trial *t = e->host;
     assert_int_equal(utf8_valid_len(piece), piece.len);
+    allocations_spared = true;
     buf_add(&t->streamed, piece.data, piece.len);
+    allocations_spared = false;
     if (t->stop_when_streamed)
         e->stop(e);
 }

@@ -18,6 +18,10 @@ extern uv_loop_t test_loop;
 extern arena test_arena;
 extern models *test_models;
 
+/* If positive, counts Pawl's allocations down; the one that brings it to 0 fails. */
+extern long allocations_left;
+extern bool allocations_spared; /* while the test's own callbacks run */
+
 /* The second fails the test if an effect has not finished exactly once, or a handle is left open. */
 int harness_setup(void **state);
 int harness_teardown(void **state);

@@ -83,6 +83,20 @@ static void a_schema_that_is_no_object_is_wrapped_and_the_answer_unwrapped(void 
     assert_string_equal(t->streamed.data, "[1,2]");
 }
 
+static void a_schema_can_go_in_the_system_message_instead(void **state)
+{
+    (void)state;
+    canned *server = CANNED({ANSWER("5")});
+    canned_ask(server, "'schema_in': 'prompt'",
+               "'schema': {'type': 'integer'},"
+               "'messages': [{'role': 'system', 'content': 'S'}, {'role': 'user', 'content': 'U'}]");
+    assert_null(member(server->bodies[0], "response_format"));
+    assert_json(
+        member(server->bodies[0], "messages"),
+        "[{'role': 'system', 'content': 'S\\n\\nGive your final answer as JSON alone, with no code fence, "
+        "that fits this JSON Schema: {\\'type\\':\\'integer\\'}'}, {'role': 'user', 'content': 'U'}]");
+}
+
 /* Text and usage */
 
 static void text_streams_in_whole_characters_however_it_is_cut(void **state)
@@ -317,6 +331,7 @@ int main(void)
         TEST(settings_can_rename_and_remove_members_of_a_request),
         TEST(a_schema_is_strict_only_if_strict_mode_can_hold_it),
         TEST(a_schema_that_is_no_object_is_wrapped_and_the_answer_unwrapped),
+        TEST(a_schema_can_go_in_the_system_message_instead),
         TEST(text_streams_in_whole_characters_however_it_is_cut),
         TEST(a_reply_that_is_not_streamed_is_read_too),
         TEST(cached_tokens_are_charged_at_their_own_price),

@@ -144,10 +144,7 @@ static val request(arena *a, val input)
         val format = val_object(a, "type", val_str(a, "json_schema"), "schema", enforced, NULL);
         output = val_object(a, "format", format, NULL);
     } else if (schema) {
-        val plea = val_strf(
-            a, "Give your final answer as JSON alone, with no code fence, that fits this JSON Schema: %s",
-            val_slice(json_text(a, schema)).data);
-        system = add_text(a, system, val_slice(plea), NULL);
+        system = add_text(a, system, val_slice(wire_schema_plea(a, schema)), NULL);
     }
     val body =
         val_object(a, "model", val_get(settings, "name"), "max_tokens", val_get(settings, "max_tokens"),

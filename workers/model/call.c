@@ -72,6 +72,10 @@ static void finish(call *c, val result, effect_verdict verdict)
     effect *e = c->effect;
     end_request(c);
     result = val_copy(&e->arena, secrets_hide(&c->secrets, &c->arena, result));
+    if (c->arena.failed && !val_failed_as(result, "cancelled"))
+        result = val_out_of_memory();
+    if (val_failed_as(result, "memory"))
+        verdict = EFFECT_MAY_RETRY;
     reply_free(&c->reply);
     buf_free(&c->unstreamed);
     arena_free(&c->arena);
@@ -311,6 +315,33 @@ static const char **list_headers(call *c)
     return lines;
 }
 
+/* Joins the first system message, since some models' templates allow only one. */
+static val with_plea(arena *a, val messages, val schema)
+{
+    val first = val_at(messages, 0), plea = wire_schema_plea(a, schema);
+    bool joins = val_is_str(val_get(first, "role"), "system");
+    if (joins)
+        plea = val_strf(a, "%s\n\n%s", val_slice(val_get(first, "content")).data, val_slice(plea).data);
+    val all = VAL_LIST_OF(a, val_object(a, "role", val_str(a, "system"), "content", plea, NULL));
+    for (size_t i = joins ? 1 : 0; i < val_len(messages); i++)
+        all = val_append(a, all, val_at(messages, i));
+    return all;
+}
+
+/* As wire.h wants it. */
+static val input_to_send(call *c)
+{
+    arena *a = &c->arena;
+    val input = val_with(a, c->effect->input, "model", c->settings), schema = val_get(input, "schema");
+    if (val_is_null(schema))
+        return val_with(a, input, "schema", NULL);
+    if (val_is_str(val_get(c->settings, "schema_in"), "prompt"))
+        return val_with(a, val_with(a, input, "schema", NULL), "messages",
+                        with_plea(a, val_get(input, "messages"), schema));
+    c->wrapped = output_schema_needs_wrapping(schema);
+    return c->wrapped ? val_with(a, input, "schema", output_schema_wrap(a, schema)) : input;
+}
+
 void model_call_start(http_client *client, effect *e, val settings, lane *place)
 {
     const wire *format =
@@ -324,16 +355,13 @@ void model_call_start(http_client *client, effect *e, val settings, lane *place)
         return;
     }
     arena *a = &c->arena;
-    val schema = val_is_null(val_get(e->input, "schema")) ? NULL : val_get(e->input, "schema");
     *c = (call){.effect = e,
                 .place = place,
                 .client = client,
                 .settings = settings,
                 .url = url,
-                .wrapped = output_schema_needs_wrapping(schema),
                 .decoder = {format, &c->reply}};
-    val input = val_with(a, val_with(a, e->input, "model", settings), "schema",
-                         c->wrapped ? output_schema_wrap(a, schema) : schema);
+    val input = input_to_send(c);
     c->reply = (reply){a, input};
     e->executor = c;
     e->stop = on_stop;

@@ -88,7 +88,7 @@ void models_start(models *m, effect *e)
     if (val_failed(settings)) {
         finish_effect(e,
                       val_fail(&e->arena, "model", "the model's settings: %s", val_failure_message(settings)),
-                      EFFECT_FINAL);
+                      val_failed_as(settings, "memory") ? EFFECT_MAY_RETRY : EFFECT_FINAL);
     } else if (val_is_str(val_get(settings, "provider"), "script")) {
         start_script(m, e);
     } else if (m->client || (m->client = http_open(m->loop))) {

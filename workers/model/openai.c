@@ -129,7 +129,7 @@ static reply_part *continued_call(const reply *r, const fragment *f)
         /* A new id starts a call, except from servers that send the id late or a new one each time. */
         call = latest_call(r, f->index, NULL);
         bool continues =
-            call && (!call->id || (!f->name && val_len(f->arguments) > 0 && !reply_call_is_whole(call)));
+            call && (!call->id || (!f->name && val_len(f->arguments) > 0 && !reply_call_is_whole(r, call)));
         if (!continues)
             return NULL;
     }
@@ -165,7 +165,7 @@ static void read_call(reply *r, val json, bool whole)
     reply_part *call = whole ? NULL : continued_call(r, &f);
     if (!call && (f.id || f.name || val_len(f.arguments) > 0))
         call = reply_add_part(r, PART_CALL, f.index);
-    else if (call && opens_object(f.arguments) && reply_call_is_whole(call))
+    else if (call && opens_object(f.arguments) && reply_call_is_whole(r, call))
         call = start_over(r, call, &f);
     if (!call)
         return;

@@ -80,7 +80,7 @@ void reply_next_request(reply *r)
     r->begun = r->ended = r->output_counted = false;
 }
 
-bool reply_call_is_whole(const reply_part *call)
+bool reply_call_is_whole(const reply *r, const reply_part *call)
 {
     slice text = buf_slice(&call->text.text);
     while (text.len > 0 && strchr(" \t\r\n", text.data[text.len - 1]))
@@ -88,7 +88,9 @@ bool reply_call_is_whole(const reply_part *call)
     if (text.len == 0 || text.data[text.len - 1] != '}')
         return false;
     arena scratch = {0};
-    bool whole = !val_failed(json_parse(&scratch, text));
+    val parsed = json_parse(&scratch, text);
+    bool whole = !val_failed(parsed);
+    r->arena->failed |= val_failed_as(parsed, "memory");
     arena_free(&scratch);
     return whole;
 }
@@ -100,7 +102,7 @@ bool reply_looks_cut(const reply *r)
     /* Some servers never give a reason to finish. But a proxy may add the last event to a stream that was cut
      * behind it, so that event alone does not vouch for a call. */
     const reply_part *call = reply_last_part(r, PART_CALL);
-    return !r->ended || (call ? !reply_call_is_whole(call) : r->text.text.len == 0);
+    return !r->ended || (call ? !reply_call_is_whole(r, call) : r->text.text.len == 0);
 }
 
 static val calls_of(reply *r)

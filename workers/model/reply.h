@@ -61,6 +61,7 @@ void reply_next_request(reply *r);
 
 /* For when no more will come: the server never said that the answer was complete, nor does it look so. */
 bool reply_looks_cut(const reply *r);
-bool reply_call_is_whole(const reply_part *call); /* its arguments are one complete JSON object */
-val reply_message(reply *r, val extra);           /* `extra` may be NULL */
+/* Its arguments are one complete JSON object. Running out of memory shows in the arena. */
+bool reply_call_is_whole(const reply *r, const reply_part *call);
+val reply_message(reply *r, val extra); /* `extra` may be NULL */
 void reply_free(reply *r);

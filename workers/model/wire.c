@@ -1,5 +1,6 @@
 #include "workers/model/wire.h"
 
+#include "engine/value/json.h"
 #include "journal/base/limits.h"
 
 val wire_description(val tool)
@@ -17,6 +18,13 @@ val wire_parameters(arena *a, val tool)
         schema = val_with(a, schema, "type", val_str(a, "object"));
     return val_get(schema, "properties") ? schema
                                          : val_with(a, schema, "properties", val_object(a, NULL, NULL));
+}
+
+val wire_schema_plea(arena *a, val schema)
+{
+    return val_strf(
+        a, "Give your final answer as JSON alone, with no code fence, that fits this JSON Schema: %s",
+        val_slice(json_text(a, schema)).data);
 }
 
 int64_t wire_count(val usage, const char *key, int64_t other)

@@ -22,6 +22,8 @@ extern const wire WIRE_OPENAI, WIRE_ANTHROPIC;
 /* Of a tool, as every server accepts them: NULL for no description, and always an object's schema. */
 val wire_description(val tool);
 val wire_parameters(arena *a, val tool);
+/* Asks for the schema in words, for a server that cannot enforce it. */
+val wire_schema_plea(arena *a, val schema);
 /* A count of tokens, or `other` if it is absent or absurd. */
 int64_t wire_count(val usage, const char *key, int64_t other);
 /* `body` with the settings' own "body" merged in. Objects merge member by member, lists are
