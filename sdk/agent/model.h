@@ -21,7 +21,7 @@
 
 #include "engine/effect.h"
 
-enum { MODEL_USUAL_MAX_TOKENS = 8192 };
+enum { MODEL_USUAL_MAX_TOKENS = 8192, MODEL_USUAL_ATTEMPTS = 5 };
 
 /* Checks settings as users write them under `model:`. Returns them in normal form (keywords in lower
  * case, durations as KEY_ms, defaults filled in), which checks as itself, or a failure with the code

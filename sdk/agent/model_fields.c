@@ -140,10 +140,16 @@ val field_word(const field_place *at, val v, const char *const *words)
     return field_expected(at, choices(at->arena, words), v);
 }
 
+val field_unquoted(const field_place *at, val v)
+{
+    val number = val_kind_of(v) == VAL_STR ? json_parse(at->arena, val_slice(v)) : NULL;
+    return val_is_number(number) ? number : v;
+}
+
 val field_integer(const field_place *at, val v, int64_t least, int64_t most)
 {
     int64_t number = 0;
-    if (!val_to_int(v, &number))
+    if (!val_to_int(field_unquoted(at, v), &number))
         return field_expected(at, "a whole number", v);
     if (number < least || number > most)
         return field_fail(at, "%" PRId64 " is too %s; the %s is %" PRId64, number,

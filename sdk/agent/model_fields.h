@@ -33,6 +33,8 @@ val field_object(const field_place *at, val v, const field *fields);
 val field_list(const field_place *at, val v, field_check *each);
 /* One of `words`, which end with NULL, in any letter case. */
 val field_word(const field_place *at, val v, const char *const *words);
+/* The number that a string spells, or else `v`. */
+val field_unquoted(const field_place *at, val v);
 val field_integer(const field_place *at, val v, int64_t least, int64_t most);
 
 val field_any(const field_place *at, val v);

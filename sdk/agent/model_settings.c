@@ -143,6 +143,7 @@ static val check_body(const field_place *at, val v)
 
 static val check_temperature(const field_place *at, val v)
 {
+    v = field_unquoted(at, v);
     return val_real_or(v, -1) >= 0 ? v : field_expected(at, "a number from 0 up", v);
 }
 
@@ -160,6 +161,14 @@ static val check_limit_field(const field_place *at, val v)
 {
     static const char *const NAMES[] = {"max_tokens", "max_completion_tokens", NULL};
     return field_word(at, v, NAMES);
+}
+
+static val check_version(const field_place *at, val v)
+{
+    const char *text = val_slice(v).data;
+    bool dated = val_len(v) == strlen("2023-06-01") && strspn(text, DIGITS "-") == val_len(v) &&
+                 text[4] == '-' && text[7] == '-';
+    return dated ? v : field_expected(at, "a version such as 2023-06-01", v);
 }
 
 static val check_schema_in(const field_place *at, val v)
@@ -181,7 +190,7 @@ static val check_schema_in(const field_place *at, val v)
 // clang-format on
 
 static const field OPENAI[] = {COMMON_FIELDS, SERVER_FIELDS, {"max_tokens_field", check_limit_field}, {0}};
-static const field ANTHROPIC[] = {COMMON_FIELDS, SERVER_FIELDS, {"api_version", field_line}, {0}};
+static const field ANTHROPIC[] = {COMMON_FIELDS, SERVER_FIELDS, {"api_version", check_version}, {0}};
 static const field SCRIPT[] = {COMMON_FIELDS,
                                {"name", field_line},
                                {"rules", script_check_rules, "a list such as [{say: Hello.}]"},
@@ -235,6 +244,8 @@ val model_check_settings(arena *a, val settings)
     val provider = check_provider(FIELD_AT(at, "provider"), val_get(settings, "provider"));
     if (val_failed(provider))
         return provider;
+    if (val_is_null(val_get(settings, "attempts")))
+        settings = val_with(a, settings, "attempts", val_int(a, MODEL_USUAL_ATTEMPTS));
     if (val_is_str(provider, "script"))
         return or_else(a, field_object(at, settings, SCRIPT), "name", provider);
     return val_is_str(provider, "openai") ? check_openai(at, settings) : check_anthropic(at, settings);

@@ -23,8 +23,9 @@ static void settings_come_back_in_normal_form(void **state)
         checked(
             "'provider': 'OpenAI', 'name': 'm', 'base_url': 'http://127.0.0.1:1/v1/', 'api_key_env': null,"
             "'price': {'input': '$0.40', 'output': 2}, 'timeouts': {'idle': '1.5m', 'total': 0},"
-            "'headers': {'X-A': 'b'}, 'max_tokens': 100.0"),
-        "{'provider': 'openai', 'name': 'm', 'base_url': 'http://127.0.0.1:1/v1', 'max_tokens': 100,"
+            "'headers': {'X-A': 'b'}, 'max_tokens': '100'"),
+        "{'attempts': 5, 'provider': 'openai', 'name': 'm', 'base_url': 'http://127.0.0.1:1/v1', "
+        "'max_tokens': 100,"
         "'price': {'input': 0.4, 'output': 2}, 'timeouts': {'idle_ms': 90000, 'total_ms': 0},"
         "'headers': {'x-a': 'b'}, 'api_key_header': 'authorization', 'max_tokens_field': 'max_tokens'}");
 }
@@ -33,16 +34,16 @@ static void each_provider_has_its_own_defaults(void **state)
 {
     (void)state;
     assert_json(checked("'provider': 'openai', 'name': 'm'"),
-                "{'provider': 'openai', 'name': 'm', 'base_url': 'https://api.openai.com/v1',"
+                "{'attempts': 5, 'provider': 'openai', 'name': 'm', 'base_url': 'https://api.openai.com/v1',"
                 "'api_key_env': 'OPENAI_API_KEY', 'api_key_header': 'authorization',"
                 "'max_tokens_field': 'max_completion_tokens'}");
     assert_json(
         checked("'provider': 'anthropic', 'name': 'm'"),
-        "{'provider': 'anthropic', 'name': 'm', 'base_url': 'https://api.anthropic.com/v1',"
+        "{'attempts': 5, 'provider': 'anthropic', 'name': 'm', 'base_url': 'https://api.anthropic.com/v1',"
         "'api_key_env': 'ANTHROPIC_API_KEY', 'api_key_header': 'x-api-key', 'api_version': '2023-06-01',"
         "'max_tokens': 8192}");
     assert_json(checked("'provider': 'script', 'rules': {'say': 'a'}"),
-                "{'provider': 'script', 'name': 'script', 'rules': [{'say': 'a'}]}");
+                "{'attempts': 5, 'provider': 'script', 'name': 'script', 'rules': [{'say': 'a'}]}");
 }
 
 static void a_whole_endpoint_is_cut_back_to_its_base(void **state)
@@ -71,6 +72,8 @@ static void a_bad_setting_gets_its_place_and_a_next_move(void **state)
         {"'price': {'input': -1, 'output': 1}", "['price', 'input']", "price.input: expected dollars"},
         {"'price': {'input': '0,40', 'output': 1}", "['price', 'input']", "such as 0.40"},
         {"'price': {'input': 4e-7, 'output': 1}", "['price', 'input']", "price of one token"},
+        {"'provider': 'anthropic', 'api_version': '01.06.2023'", "['api_version']", "such as 2023-06-01"},
+        {"'max_tokens': '1,000'", "['max_tokens']", "a whole number"},
         {"'max_tokens': 0", "['max_tokens']", "the least is 1"},
         {"'attempts': 1.5", "['attempts']", "a whole number"},
         {"'timeouts': {'idle': 30}", "['timeouts', 'idle']", "with its unit"},

@@ -49,11 +49,7 @@ static void charge(call *c)
         !c->http || !http_sent(c->http) || http_status(c->http) >= 300 || (r->error && !r->begun);
     if (turned_down)
         return;
-    spend more = model_spend(c->settings, reply_usage(r, c->request_bytes)), *spent = &c->effect->spent;
-    spent->cost += more.cost;
-    spent->input_tokens += more.input_tokens;
-    spent->output_tokens += more.output_tokens;
-    spent->estimated |= more.estimated;
+    spend_add(&c->effect->spent, model_spend(c->settings, reply_usage(r, c->request_bytes)));
 }
 
 static void end_request(call *c)
