@@ -263,15 +263,15 @@ store_result store_read_blobs(store *s, store_reader *r, const digest *head, sto
  * owns and that have unread commands. An owner calls it after each hint, and about once a second. */
 store_result store_renew(store *s, store_reader *r, const char ***runs, size_t *count);
 
-/* A descriptor that becomes readable when another handle has delivered a command or given up a run, or -1.
- * It is a hint: it may fire for nothing or not at all. The store owns it. */
+/* A descriptor that becomes readable when another handle has delivered a command, given up a run or died,
+ * or -1. It is a hint: it may fire for nothing or not at all. The store owns it. */
 int store_hint_fd(store *s);
 void store_clear_hint(store *s);
 
 typedef struct {
     bool create; /* make the store if the location is missing or an empty folder */
-    /* Once a folder holds more than this, submissions and commits fail until runs are purged.
-     * 0 for as much as the back end can hold. */
+    /* Once a folder holds more than this, submissions and commits fail until runs are purged or rows
+     * deleted. 0 for as much as the back end can hold. */
     uint64_t quota_bytes;
 } store_options;
 

@@ -40,14 +40,6 @@ void *buf_extend(buf *b, size_t len)
     return added;
 }
 
-bool buf_add(buf *b, const void *data, size_t len)
-{
-    void *added = buf_extend(b, len);
-    if (added && len > 0)
-        memcpy(added, data, len);
-    return added != NULL;
-}
-
 bool buf_add_str(buf *b, const char *text)
 {
     return buf_add(b, text, strlen(text));

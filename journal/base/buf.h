@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 typedef struct {
     const char *data;
@@ -26,7 +27,6 @@ bool slice_equal(slice a, slice b);
 
 /* Adds `len` uninitialised bytes and returns them, or NULL. */
 void *buf_extend(buf *b, size_t len);
-bool buf_add(buf *b, const void *data, size_t len);
 bool buf_add_str(buf *b, const char *text);
 bool buf_printf(buf *b, const char *format, ...) PRINTF_LIKE(2, 3);
 bool buf_vprintf(buf *b, const char *format, va_list args) PRINTF_LIKE(2, 0);
@@ -34,6 +34,22 @@ void buf_truncate(buf *b, size_t len);
 void buf_drop_front(buf *b, size_t len);
 slice buf_slice(const buf *b); /* data is "" for an empty buf, never NULL */
 void buf_free(buf *b);         /* leaves it empty and usable */
+
+/* Inline, since packing calls it for every few bytes. */
+static inline bool buf_add(buf *b, const void *data, size_t len)
+{
+    char *added = NULL;
+    if (b->data && !b->failed && len < b->capacity - b->len) {
+        added = b->data + b->len;
+        b->len += len;
+        added[len] = '\0';
+    } else {
+        added = buf_extend(b, len);
+    }
+    if (added && len > 0)
+        memcpy(added, data, len);
+    return added != NULL;
+}
 
 #define BUF_ITEMS(b, type) ((type *)(void *)(b)->data)
 #define BUF_COUNT(b, type) ((b)->len / sizeof(type))

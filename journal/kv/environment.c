@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -97,7 +98,11 @@ static int map_once(environment *e)
 
 static int map_data(environment *e)
 {
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+    (void)getrlimit(RLIMIT_AS, &space);
     e->map_bytes = LARGEST_MAP_BYTES;
+    while (e->map_bytes > space.rlim_cur / 2 && e->map_bytes > SMALLEST_MAP_BYTES)
+        e->map_bytes /= 2; /* leaves the rest for threads, stacks and the heap */
     int error = map_once(e);
     /* valgrind says EINVAL where `ulimit -v` says ENOMEM. */
     while ((error == ENOMEM || error == EINVAL) && e->map_bytes > SMALLEST_MAP_BYTES) {
@@ -220,7 +225,7 @@ static environment *find_open(int folder)
     return NULL;
 }
 
-environment *environment_open(const char *path, bool create, problem *p)
+static environment *find_or_open(const char *path, bool create, problem *p)
 {
     int folder = folder_enter(path, create, p);
     if (folder < 0)
@@ -233,6 +238,20 @@ environment *environment_open(const char *path, bool create, problem *p)
         e->holders++;
     pthread_mutex_unlock(&open_stores_lock);
     folder_leave(folder);
+    return e;
+}
+
+/* In a program started with a standard stream closed, one of LMDB's files would take its number, and the
+ * next message printed would land in the store. So those numbers are held while the files are opened. */
+environment *environment_open(const char *path, bool create, problem *p)
+{
+    int held[STDERR_FILENO + 1];
+    for (size_t i = 0; i < COUNT_OF(held); i++)
+        held[i] = open("/", O_PATH | O_CLOEXEC);
+    environment *e = find_or_open(path, create, p);
+    for (size_t i = 0; i < COUNT_OF(held); i++)
+        if (held[i] >= 0)
+            close(held[i]);
     return e;
 }
 

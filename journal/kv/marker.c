@@ -225,12 +225,13 @@ void hint_send(int marker)
         (void)!pread(marker, &byte, 1, 0);
 }
 
+/* The marker is also closed when an owner dies. */
 int hint_listen(int marker)
 {
     char path[32]; /* by descriptor, since the folder may have been renamed */
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", marker);
     int listener = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-    if (listener >= 0 && inotify_add_watch(listener, path, IN_ACCESS) < 0) {
+    if (listener >= 0 && inotify_add_watch(listener, path, IN_ACCESS | IN_CLOSE_NOWRITE) < 0) {
         close(listener);
         return -1;
     }
@@ -239,6 +240,7 @@ int hint_listen(int marker)
 
 void hint_clear(int listener)
 {
-    char events[1024]; /* equal events merge, so few can be waiting */
-    (void)!read(listener, events, sizeof events);
+    char events[1024];
+    while (read(listener, events, sizeof events) == (ssize_t)sizeof events)
+        continue;
 }

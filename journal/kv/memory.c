@@ -215,13 +215,18 @@ static bool memory_is_alive(kv *handle, uint64_t other_owner)
     return alive;
 }
 
+static void wake_others(tables *all, const kv *handle)
+{
+    LIST_EACH(&all->handles, memory_handle, link, other)
+        if (&other->base != handle && other->hint_fd >= 0)
+            (void)eventfd_write(other->hint_fd, 1);
+}
+
 static void memory_send_hint(kv *handle)
 {
     tables *all = tables_of(handle);
     pthread_mutex_lock(&all->handles_lock);
-    LIST_EACH(&all->handles, memory_handle, link, other)
-        if (&other->base != handle && other->hint_fd >= 0)
-            (void)eventfd_write(other->hint_fd, 1);
+    wake_others(all, handle);
     pthread_mutex_unlock(&all->handles_lock);
 }
 
@@ -260,6 +265,7 @@ static void memory_close(kv *handle)
     tables *all = self->tables;
     pthread_mutex_lock(&all->handles_lock);
     list_remove(&self->link);
+    wake_others(all, handle);
     bool last = all->handles.count == 0;
     pthread_mutex_unlock(&all->handles_lock);
     if (last)

@@ -1,6 +1,7 @@
 #include "journal/runs/blobs.h"
 
 #include "journal/runs/body.h"
+#include "journal/runs/counters.h"
 #include "journal/runs/keys.h"
 
 typedef struct {
@@ -70,30 +71,37 @@ store_result blobs_plan(txn *t, blob_plan *plan, const store_blob *blobs, size_t
     return STORE_NOT_FOUND;
 }
 
-static bool keep_if_stored(txn *t, const digest *id)
-{
-    blob_row row;
-    if (!get_blob(t, id, &row))
-        return false;
-    row.references++;
-    put_blob(t, id, &row);
-    return true;
-}
-
 void blob_keep(txn *t, const digest *id)
 {
-    if (!digest_is_zero(id) && !keep_if_stored(t, id))
+    blob_row row;
+    if (digest_is_zero(id))
+        return;
+    if (!get_blob(t, id, &row)) {
         txn_damaged(t, "a blob is missing");
+        return;
+    }
+    row.references++;
+    put_blob(t, id, &row);
 }
 
+/* A damaged copy is replaced, or no run that needs the same blob could ever start. */
 void blob_store(txn *t, const store_blob *blob)
 {
-    if (!blob->body.data) {
+    blob_row row = {.parent = blob->parent};
+    if (!blob->body.data || !txn_ok(t)) {
         blob_keep(t, &blob->id);
-    } else if (!keep_if_stored(t, &blob->id)) {
-        blob_keep(t, &blob->parent);
-        put_blob(t, &blob->id, &(blob_row){1, blob->parent, body_store(t, blob->body)});
+        return;
     }
+    if (!get_blob(t, &blob->id, &row)) {
+        row.references = txn_forgive(t) ? UNCOUNTED : 0;
+        blob_keep(t, &blob->parent);
+        row.body = body_store(t, blob->body);
+    } else if (!body_check(t, row.body) && txn_forgive(t)) {
+        body_release(t, row.body);
+        row.body = body_store(t, blob->body);
+    }
+    row.references++;
+    put_blob(t, &blob->id, &row);
 }
 
 void blob_release(txn *t, digest id)

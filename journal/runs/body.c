@@ -1,101 +1,16 @@
 #include "journal/runs/body.h"
 
-#include "journal/runs/counters.h"
-#include "journal/runs/keys.h"
+#include "journal/runs/texts.h"
 
 #include <endian.h>
 #include <string.h>
 
 enum { LONG_STRING_BYTES = 512 };
 
-/* A text whose count was lost is kept for good. */
-#define UNCOUNTED (UINT64_MAX / 2)
-
 typedef struct {
     unsigned char offset[4]; /* big-endian */
     digest text;
 } cut;
-
-/* A text's bytes are in the log, where they fill pages in order and do not move when the count changes. */
-typedef struct {
-    uint64_t references, entry;
-} text_row;
-
-static const key *text_key(key *k, const digest *id)
-{
-    return key_add(key_begin(k, KEY_TEXT), digest_slice(id));
-}
-
-static const key *entry_key(key *k, uint64_t entry)
-{
-    return key_add_number(key_begin(k, 0), entry);
-}
-
-static bool get_text_row(txn *t, const digest *id, text_row *row)
-{
-    key k;
-    fields f;
-    if (!unpack_get(t, TABLE_SHARED, text_key(&k, id), &f))
-        return false;
-    row->references = take_number(&f);
-    row->entry = take_number(&f);
-    return txn_ok(t);
-}
-
-static void put_text_row(txn *t, const digest *id, text_row row)
-{
-    key k;
-    pack_begin(t, 2);
-    pack_number(t, row.references);
-    pack_number(t, row.entry);
-    pack_put(t, TABLE_SHARED, text_key(&k, id));
-}
-
-/* A damaged copy is replaced, or it would spread to every later run that holds the same string. */
-static digest keep_text(txn *t, slice text)
-{
-    digest id = hash_digest(&text, 1);
-    if (!txn_ok(t))
-        return id;
-    key k;
-    slice stored;
-    text_row row = {0};
-    bool known = get_text_row(t, &id, &row);
-    if (!known)
-        row = (text_row){txn_forgive(t) ? UNCOUNTED : 0, counters_next_entry(t)};
-    if (!known || !txn_get(t, TABLE_LOG, entry_key(&k, row.entry), &stored)) {
-        txn_forgive(t);
-        txn_put(t, TABLE_LOG, entry_key(&k, row.entry), text);
-    }
-    row.references++;
-    put_text_row(t, &id, row);
-    return id;
-}
-
-static void release_text(txn *t, const digest *id)
-{
-    key k;
-    text_row row;
-    if (!get_text_row(t, id, &row)) {
-        txn_forgive(t);
-    } else if (--row.references > 0) {
-        put_text_row(t, id, row);
-    } else {
-        txn_remove(t, TABLE_SHARED, text_key(&k, id));
-        txn_remove(t, TABLE_LOG, entry_key(&k, row.entry));
-    }
-}
-
-static slice find_text(txn *t, const digest *id)
-{
-    key k;
-    text_row row;
-    slice text;
-    if (get_text_row(t, id, &row) && txn_get(t, TABLE_LOG, entry_key(&k, row.entry), &text))
-        return text;
-    txn_damaged(t, "a long string is missing");
-    return (slice){"", 0};
-}
 
 /* They point into the body, in order. */
 static slice *find_long_strings(txn *t, slice body, size_t *count)
@@ -140,7 +55,7 @@ stored_body body_store(txn *t, slice body)
         from = strings[i].data + strings[i].len;
         uint32_t offset = htobe32((uint32_t)(to - rest));
         memcpy(cuts[i].offset, &offset, sizeof offset);
-        cuts[i].text = keep_text(t, strings[i]);
+        cuts[i].text = text_keep(t, strings[i]);
     }
     copy_on(to, from, (size_t)(body.data + body.len - from));
     return (stored_body){{rest, rest_len}, {(const char *)cuts, count * sizeof *cuts}};
@@ -149,8 +64,18 @@ stored_body body_store(txn *t, slice body)
 void body_release(txn *t, stored_body body)
 {
     const cut *cuts = (const cut *)body.cuts.data;
-    for (size_t i = 0; i < body.cuts.len / sizeof *cuts && txn_ok(t); i++)
-        release_text(t, &cuts[i].text);
+    for (size_t i = 0; i < body.cuts.len / sizeof *cuts; i++)
+        text_release(t, &cuts[i].text);
+}
+
+bool body_check(txn *t, stored_body body)
+{
+    const cut *cuts = (const cut *)body.cuts.data;
+    text_row text;
+    for (size_t i = 0; i < body.cuts.len / sizeof *cuts; i++)
+        if (!text_find(t, &cuts[i].text, &text) || !text_read(t, &text, NULL))
+            return false;
+    return true;
 }
 
 slice body_load(txn *t, stored_body body)
@@ -160,14 +85,12 @@ slice body_load(txn *t, stored_body body)
     size_t count = body.cuts.len / sizeof *cuts;
     if (count == 0)
         return body.rest.len ? txn_copy(t, t->results, body.rest) : nothing;
-    slice *texts = txn_need(t, arena_array(&t->scratch, count, sizeof *texts));
+    text_row *texts = txn_need(t, arena_array(&t->scratch, count, sizeof *texts));
     if (!texts)
         return nothing;
     size_t len = body.rest.len;
-    for (size_t i = 0; i < count; i++) {
-        texts[i] = find_text(t, &cuts[i].text);
-        len += texts[i].len;
-    }
+    for (size_t i = 0; i < count && text_find(t, &cuts[i].text, &texts[i]); i++)
+        len += (size_t)texts[i].len;
     char *whole = txn_ok(t) ? txn_need(t, arena_alloc(t->results, len + 1)) : NULL;
     if (!whole)
         return nothing;
@@ -182,7 +105,9 @@ slice body_load(txn *t, stored_body body)
             return nothing;
         }
         to = copy_on(to, body.rest.data + copied, offset - copied);
-        to = copy_on(to, texts[i].data, texts[i].len);
+        if (!text_read(t, &texts[i], to))
+            return nothing;
+        to += texts[i].len;
         copied = offset;
     }
     *copy_on(to, body.rest.data + copied, body.rest.len - copied) = '\0';

@@ -17,6 +17,7 @@ stored_body body_store(txn *t, slice body);
 void body_release(txn *t, stored_body body);
 /* The original bytes, in the transaction's results. It too ends the reading of an envelope. */
 slice body_load(txn *t, stored_body body);
+bool body_check(txn *t, stored_body body); /* as body_load, without the copy */
 
 void pack_body(txn *t, stored_body body);
 stored_body take_body(fields *f);

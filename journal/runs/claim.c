@@ -54,12 +54,14 @@ static bool claim_candidate(due_search *s, const candidate *found, claimed_run *
         return matches;
     }
     /* The key or the head is damaged. Left in its lane, the key would hold up the runs behind it. */
+    key k;
     bool damaged = txn_forgive(t);
     if (damaged) {
+        txn_put(t, TABLE_LISTS, key_add_number(status_prefix(&k, RUN_QUARANTINED), found->number),
+                slice_of(""));
         head_describe_damage(t, found->number, NULL, &run->info);
         run->damage = run->info.damage;
     }
-    key k;
     if (found->found_by.len > 0)
         txn_remove(t, TABLE_DUE, key_add(key_begin(&k, 0), found->found_by));
     return damaged;

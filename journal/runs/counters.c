@@ -3,11 +3,12 @@
 #include "journal/runs/envelope.h"
 #include "journal/runs/keys.h"
 
-static uint64_t last_number_in(txn *t, kv_table table)
+static uint64_t last_number_in(txn *t, kv_table table, char kind)
 {
+    key prefix;
     key end;
-    key_add_number(key_begin(&end, 0), UINT64_MAX);
-    scan s = {.table = table, .prefix = slice_of(""), .from = key_slice(&end), .backward = true};
+    key_add_number(key_begin(&end, kind), UINT64_MAX);
+    scan s = {table, key_slice(key_begin(&prefix, kind)), key_slice(&end), .backward = true};
     return scan_next(t, &s) ? key_number(s.at.key, 0) : 0;
 }
 
@@ -20,10 +21,13 @@ static void load(txn *t)
     if (unpack_get(t, TABLE_HOT, key_begin(&k, KEY_COUNTERS), &f)) {
         t->counters.last_run = take_number(&f);
         t->counters.last_entry = take_number(&f);
+        t->counters.recent_bytes = take_number(&f);
     } else { /* a new store, or damage to the one value that every run needs */
         txn_forgive(t);
-        t->counters.last_run = last_number_in(t, TABLE_RUNS);
-        t->counters.last_entry = last_number_in(t, TABLE_LOG);
+        uint64_t last_recent = last_number_in(t, TABLE_HOT, KEY_RECENT_ENTRY);
+        t->counters.last_run = last_number_in(t, TABLE_RUNS, 0);
+        t->counters.last_entry = last_recent ? last_recent : last_number_in(t, TABLE_LOG, 0);
+        t->counters.recent_bytes = last_recent ? UINT32_MAX : 0;
     }
     t->counters.loaded = txn_ok(t);
 }
@@ -45,8 +49,9 @@ void counters_save(txn *t)
     if (!t->counters.loaded || t->writes == 0)
         return;
     key k;
-    pack_begin(t, 2);
+    pack_begin(t, 3);
     pack_number(t, t->counters.last_run);
     pack_number(t, t->counters.last_entry);
+    pack_number(t, t->counters.recent_bytes);
     pack_put(t, TABLE_HOT, key_begin(&k, KEY_COUNTERS));
 }

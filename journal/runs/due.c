@@ -107,30 +107,10 @@ static void walk_lane(due_search *s, const key *lane, lane_walk *walk)
     }
 }
 
-/* Moves `lane` on to the next lane of its kind that is not empty. Begin with a key of the kind alone. */
-static bool next_lane(txn *t, key *lane)
-{
-    const char kind = lane->bytes[0];
-    key past;
-    key_add(key_begin(&past, 0), key_slice(lane));
-    if (lane->len > 1)
-        key_add_number(key_add_number(&past, UINT64_MAX), UINT64_MAX);
-    scan entries = {.table = TABLE_DUE, .prefix = {&kind, 1}, .from = key_slice(&past)};
-    while (scan_next(t, &entries)) {
-        if (entries.at.key.len <= 1 + LANE_SUFFIX_BYTES)
-            continue;
-        slice name = {entries.at.key.data, entries.at.key.len - LANE_SUFFIX_BYTES};
-        int order = memcmp(name.data, lane->bytes, name.len < lane->len ? name.len : lane->len);
-        if (order > 0 || (order == 0 && name.len > lane->len)) /* damaged keys must not lead in a circle */
-            return key_add(key_begin(lane, 0), name) != NULL;
-    }
-    return false;
-}
-
 static void walk_workflow_lanes(due_search *s, char kind, lane_walk *walk)
 {
     key lane;
-    for (key_begin(&lane, kind); !walk->gave_up && next_lane(s->txn, &lane);) {
+    for (key_begin(&lane, kind); !walk->gave_up && lane_next(s->txn, &lane);) {
         slice workflow = {lane.bytes + 1, strnlen(lane.bytes + 1, lane.len - 1)};
         if (contains(s->txn, &s->workflows, workflow))
             walk_lane(s, &lane, walk);
@@ -140,7 +120,7 @@ static void walk_workflow_lanes(due_search *s, char kind, lane_walk *walk)
 static void walk_root_lanes(due_search *s, char kind, lane_walk *walk)
 {
     key lane;
-    if (!next_lane(s->txn, key_begin(&lane, kind)))
+    if (!lane_next(s->txn, key_begin(&lane, kind)))
         return;
     walk->any_root = true;
     walk->gave_up = false;
@@ -175,7 +155,7 @@ static void find_abandoned(due_search *s)
 {
     key lane;
     lane_walk walk = {.limit = s->claim->limit, .misses_left = SIZE_MAX};
-    for (key_begin(&lane, KEY_OWNED); next_lane(s->txn, &lane);)
+    for (key_begin(&lane, KEY_OWNED); lane_next(s->txn, &lane);)
         if (!txn_owner_is_alive(s->txn, key_number(key_slice(&lane), 0)))
             walk_lane(s, &lane, &walk);
 }

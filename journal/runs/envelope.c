@@ -4,7 +4,7 @@
 
 enum { ZONE_BYTES = 2048 };
 
-static int append(void *packed, const char *bytes, size_t len)
+static inline int append(void *packed, const char *bytes, size_t len)
 {
     return buf_add(packed, bytes, len) ? 0 : -1;
 }
@@ -46,10 +46,15 @@ void pack_digest(txn *t, const digest *d)
     pack_bytes(t, digest_is_zero(d) ? (slice){0} : digest_slice(d));
 }
 
+slice pack_end(txn *t)
+{
+    txn_need(t, t->packed.failed ? NULL : t->packed.data);
+    return buf_slice(&t->packed);
+}
+
 void pack_put(txn *t, kv_table table, const key *k)
 {
-    if (txn_need(t, t->packed.failed ? NULL : t->packed.data))
-        txn_put(t, table, k, buf_slice(&t->packed));
+    txn_put(t, table, k, pack_end(t));
 }
 
 static msgpack_unpack_return read_array(txn *t, slice bytes, fields *f)

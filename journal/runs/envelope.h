@@ -9,6 +9,7 @@ void pack_number(txn *t, uint64_t number);
 void pack_signed(txn *t, int64_t number);
 void pack_bytes(txn *t, slice bytes);
 void pack_digest(txn *t, const digest *d);
+slice pack_end(txn *t); /* its bytes, until the next pack_begin */
 void pack_put(txn *t, kv_table table, const key *k);
 
 /* A field that is missing or of the wrong type damages the transaction, and reads as zero or empty. */

@@ -37,10 +37,11 @@ static slice take_or(fields *f, slice usual)
     return bytes.len ? bytes : usual;
 }
 
-static void pack_head(txn *t, const run_head *head)
+/* `id_in_key` is empty if the key does not hold it. */
+static void put_head(txn *t, kv_table table, const key *k, slice id_in_key, const run_head *head)
 {
     pack_begin(t, HEAD_FIELDS);
-    pack_bytes(t, head->id);
+    pack_unless_equal(t, head->id, id_in_key);
     pack_bytes(t, head->workflow);
     pack_unless_equal(t, head->name, head->workflow);
     pack_bytes(t, head->parent);
@@ -58,18 +59,19 @@ static void pack_head(txn *t, const run_head *head)
     pack_number(t, head->last_entry);
     pack_number(t, head->last_milestone);
     pack_signed(t, head->created_ms);
-    pack_signed(t, head->updated_ms);
+    pack_signed(t, (int64_t)((uint64_t)head->updated_ms - (uint64_t)head->created_ms));
     pack_signed(t, head->wake_ms);
     pack_digest(t, &head->chain);
     pack_body(t, head->detail);
+    pack_put(t, table, k);
 }
 
-static bool get_head(txn *t, kv_table table, const key *k, run_head *head)
+static bool get_head(txn *t, kv_table table, const key *k, slice id_in_key, run_head *head)
 {
     fields f;
     if (!unpack_get(t, table, k, &f))
         return false;
-    head->id = take_bytes(&f);
+    head->id = take_or(&f, id_in_key);
     head->workflow = take_bytes(&f);
     head->name = take_or(&f, head->workflow);
     head->parent = take_bytes(&f);
@@ -88,7 +90,7 @@ static bool get_head(txn *t, kv_table table, const key *k, run_head *head)
     head->last_entry = take_number(&f);
     head->last_milestone = take_number(&f);
     head->created_ms = take_signed(&f);
-    head->updated_ms = take_signed(&f);
+    head->updated_ms = (int64_t)((uint64_t)head->created_ms + (uint64_t)take_signed(&f));
     head->wake_ms = take_signed(&f);
     head->chain = take_digest(&f);
     head->detail = take_body(&f);
@@ -101,9 +103,9 @@ static bool get_head(txn *t, kv_table table, const key *k, run_head *head)
 bool head_load(txn *t, uint64_t number, run_head *head)
 {
     key k;
-    if (!get_head(t, TABLE_RUNS, number_key(&k, number), head))
+    if (!get_head(t, TABLE_RUNS, number_key(&k, number), slice_of(""), head))
         return false;
-    return head->status != RUN_RUNNING || get_head(t, TABLE_HOT, running_key(&k, head->id), head) ||
+    return head->status != RUN_RUNNING || get_head(t, TABLE_HOT, running_key(&k, head->id), head->id, head) ||
            txn_damaged(t, "its head is missing");
 }
 
@@ -124,7 +126,7 @@ bool head_find(txn *t, slice id, run_head *head)
     uint64_t number = 0;
     if (id.len > LIMIT_ID_BYTES || !txn_ok(t))
         return false;
-    if (get_head(t, TABLE_HOT, running_key(&k, id), head))
+    if (get_head(t, TABLE_HOT, running_key(&k, id), id, head))
         return true;
     if (head_find_number(t, id, &number) &&
         (head_load(t, number, head) || txn_damaged(t, "its head is missing")))
@@ -153,7 +155,8 @@ static size_t list_index_keys(const run_head *head, index_key keys[MOST_INDEX_KE
     size_t count = 0;
     if (!head)
         return 0;
-    key_add_number(status_prefix(next_key(keys, &count, TABLE_LISTS), head->status), head->number);
+    if (head->status != RUN_QUEUED && head->status != RUN_RUNNING) /* their lanes list those */
+        key_add_number(status_prefix(next_key(keys, &count, TABLE_LISTS), head->status), head->number);
     if (head->parent.len > 0) {
         key *family = key_begin(next_key(keys, &count, TABLE_LISTS), KEY_FAMILY);
         key_add_number(key_add_name(family, head->root), head->number);
@@ -201,6 +204,25 @@ void lane_value_split(slice value, slice *workflow, slice *root)
     *root = (slice){value.data + skipped, value.len - skipped};
 }
 
+bool lane_next(txn *t, key *lane)
+{
+    const char kind = lane->bytes[0];
+    key past;
+    key_add(key_begin(&past, 0), key_slice(lane));
+    if (lane->len > 1)
+        key_add_number(key_add_number(&past, UINT64_MAX), UINT64_MAX);
+    scan entries = {.table = TABLE_DUE, .prefix = {&kind, 1}, .from = key_slice(&past)};
+    while (scan_next(t, &entries)) {
+        if (entries.at.key.len <= 1 + LANE_SUFFIX_BYTES)
+            continue;
+        slice name = {entries.at.key.data, entries.at.key.len - LANE_SUFFIX_BYTES};
+        int order = memcmp(name.data, lane->bytes, name.len < lane->len ? name.len : lane->len);
+        if (order > 0 || (order == 0 && name.len > lane->len)) /* damaged keys must not lead in a circle */
+            return key_add(key_begin(lane, 0), name) != NULL;
+    }
+    return false;
+}
+
 static void update_indexes(txn *t, const run_head *before, const run_head *after)
 {
     if (before && after && before->status == after->status && before->owner == after->owner &&
@@ -224,13 +246,12 @@ void head_save(txn *t, const run_head *before, const run_head *head)
     key number;
     bool was_running = before && before->status == RUN_RUNNING;
     bool is_running = head->status == RUN_RUNNING;
-    pack_head(t, head);
     if (is_running)
-        pack_put(t, TABLE_HOT, running_key(&k, head->id));
+        put_head(t, TABLE_HOT, running_key(&k, head->id), head->id, head);
     else if (was_running)
         txn_remove(t, TABLE_HOT, running_key(&k, head->id));
     if (!is_running || !was_running)
-        pack_put(t, TABLE_RUNS, number_key(&number, head->number));
+        put_head(t, TABLE_RUNS, number_key(&number, head->number), slice_of(""), head);
     if (!before)
         txn_put(t, TABLE_IDS, key_add(key_begin(&k, 0), head->id),
                 key_slice(number_key(&number, head->number)));

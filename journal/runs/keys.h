@@ -5,6 +5,7 @@ enum {
     /* TABLE_HOT */
     KEY_RUNNING_HEAD = 1,
     KEY_COUNTERS = 2,
+    KEY_RECENT_ENTRY = 3,
     /* TABLE_LISTS */
     KEY_STATUS = 's',
     KEY_FAMILY = 'f',

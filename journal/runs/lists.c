@@ -23,12 +23,12 @@ static void add_number(txn *t, buf *numbers, uint64_t number)
 }
 
 /* Adds the numbers that end the keys with this prefix. */
-static void add_listed(txn *t, const key *prefix, const run_filter *filter, buf *numbers)
+static void add_listed(txn *t, kv_table table, const key *prefix, const run_filter *filter, buf *numbers)
 {
     key from;
     key_add(key_begin(&from, 0), key_slice(prefix));
     key_add_number(&from, filter->newest_first && filter->after == 0 ? UINT64_MAX : filter->after);
-    scan s = {TABLE_LISTS, key_slice(prefix), key_slice(&from), filter->newest_first};
+    scan s = {table, key_slice(prefix), key_slice(&from), filter->newest_first};
     for (size_t count = 0; has_room(filter, count) && scan_next(t, &s);) {
         if (comes_after(filter, key_number(s.at.key, 0))) {
             add_number(t, numbers, key_number(s.at.key, 0));
@@ -46,7 +46,21 @@ void lists_add_family(txn *t, const run_filter *filter, buf *numbers)
         add_number(t, numbers, number);
     txn_forgive(t); /* the others can still be found */
     if (root.len <= LIMIT_ID_BYTES)
-        add_listed(t, key_add_name(key_begin(&prefix, KEY_FAMILY), root), filter, numbers);
+        add_listed(t, TABLE_LISTS, key_add_name(key_begin(&prefix, KEY_FAMILY), root), filter, numbers);
+}
+
+static void add_with_status(txn *t, run_status status, const run_filter *filter, buf *numbers)
+{
+    key prefix;
+    key lane;
+    if (status != RUN_QUEUED && status != RUN_RUNNING) {
+        add_listed(t, TABLE_LISTS, status_prefix(&prefix, status), filter, numbers);
+        return;
+    }
+    for (key_begin(&lane, status == RUN_QUEUED ? KEY_QUEUED_BY_WORKFLOW : KEY_OWNED); lane_next(t, &lane);) {
+        key_add_number(key_add(key_begin(&prefix, 0), key_slice(&lane)), 0); /* these lanes have no times */
+        add_listed(t, TABLE_DUE, &prefix, filter, numbers);
+    }
 }
 
 static bool has_status(const run_filter *filter, run_status status)
@@ -89,7 +103,7 @@ static void add_by_prefix(txn *t, const run_filter *filter, buf *runs)
             txn_blame(t, "run", known.id);
             txn_forgive(t);
             head_describe_damage(t, 0, &known, &info);
-            buf_add(runs, &info, sizeof info);
+            buf_add(runs, &info, sizeof info); /* txn_hand_over checks it */
         }
         s.from = key_slice(&last);
         s.begun = false;
@@ -111,11 +125,9 @@ static void add_in_order(txn *t, const run_filter *filter, buf *runs)
         family.limit = filter->statuses ? 0 : filter->limit; /* any number of them may have another status */
         lists_add_family(t, &family, &numbers);
     }
-    for (int status = 0; status < RUN_STATUS_COUNT && !filter->root; status++) {
-        key prefix;
+    for (int status = 0; status < RUN_STATUS_COUNT && !filter->root; status++)
         if (has_status(filter, (run_status)status))
-            add_listed(t, status_prefix(&prefix, (run_status)status), filter, &numbers);
-    }
+            add_with_status(t, (run_status)status, filter, &numbers);
     size_t count = BUF_COUNT(&numbers, uint64_t);
     if (count > 1)
         qsort(numbers.data, count, sizeof(uint64_t), rising);

@@ -4,6 +4,7 @@
 
 #include "journal/runs/blobs.h"
 #include "journal/runs/counters.h"
+#include "journal/runs/entries.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,11 +24,6 @@ typedef struct {
     stored_record *records;
     size_t record_count;
 } entry;
-
-static const key *entry_key(key *k, uint64_t number)
-{
-    return key_add_number(key_begin(k, 0), number);
-}
 
 /* Links are stored as distances and times as differences, which pack small. */
 static void pack_link(txn *t, uint64_t from, uint64_t to)
@@ -56,15 +52,14 @@ static void put_entry(txn *t, uint64_t run, uint64_t number, const entry *e)
         pack_body(t, e->records[i].body);
         time_ms = (uint64_t)e->records[i].time_ms;
     }
-    key k;
-    pack_put(t, TABLE_LOG, entry_key(&k, number));
+    entry_put(t, number, pack_end(t));
 }
 
 static bool get_entry(txn *t, uint64_t run, uint64_t number, entry *e)
 {
-    key k;
+    slice value;
     fields f;
-    if (!unpack_get(t, TABLE_LOG, entry_key(&k, number), &f) || take_number(&f) != run) {
+    if (!entry_get(t, number, &value) || !unpack(t, value, &f) || take_number(&f) != run) {
         txn_damaged(t, "some of its records are missing");
         return false;
     }
@@ -173,19 +168,27 @@ void log_read(txn *t, const run_head *head, uint64_t from, size_t limit, store_r
     *count = wanted;
 }
 
-void log_purge(txn *t, const run_head *head)
+/* Returns the number of the entry before it, or 0. */
+static uint64_t purge_entry(txn *t, uint64_t run, uint64_t number)
 {
     entry e;
-    for (uint64_t number = head->last_entry; number && txn_ok(t); number = e.previous) {
-        key k;
-        if (!get_entry(t, head->number, number, &e)) {
-            txn_forgive(t); /* the entries before it cannot be found, which costs only space */
-            return;
-        }
-        txn_remove(t, TABLE_LOG, entry_key(&k, number));
-        for (size_t i = 0; i < e.record_count; i++)
-            body_release(t, e.records[i].body);
-        for (size_t i = 0; i < e.blobs.len / sizeof(digest); i++)
-            blob_release(t, ((const digest *)e.blobs.data)[i]);
+    if (!get_entry(t, run, number, &e)) {
+        txn_forgive(t); /* the entries before it cannot be found, which costs only space */
+        return 0;
     }
+    entry_remove(t, number);
+    for (size_t i = 0; i < e.record_count; i++)
+        body_release(t, e.records[i].body);
+    for (size_t i = 0; i < e.blobs.len / sizeof(digest); i++)
+        blob_release(t, ((const digest *)e.blobs.data)[i]);
+    return e.previous;
+}
+
+void log_purge(txn *t, const run_head *head)
+{
+    arena holds_head = t->scratch; /* set aside, so that a long run's entries do not pile up in memory */
+    t->scratch = (arena){0};
+    for (uint64_t number = head->last_entry; number && txn_ok(t); arena_free(&t->scratch))
+        number = purge_entry(t, head->number, number);
+    t->scratch = holds_head;
 }

@@ -189,9 +189,7 @@ void rows_purge(txn *t, uint64_t run_number)
             txn_remove(t, TABLE_ROWS, row_key(&k, name));
             release_contents(t, &row);
         }
-        size_t writes = t->writes;
-        txn_remove(t, TABLE_LISTS, &listed);
-        if (t->writes == writes)
+        if (!txn_remove(t, TABLE_LISTS, &listed))
             txn_damaged(t, "the list of a run's rows is out of order");
     }
 }

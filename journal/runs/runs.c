@@ -10,6 +10,8 @@
 
 #include <stdlib.h>
 
+enum { FEW_OPERATIONS = 8 };
+
 typedef struct {
     store base;
     kv *tables;
@@ -58,6 +60,7 @@ static bool try_batch(kv *tables, store_op *const *ops, size_t count, int64_t no
     txn t;
     if (txn_begin(&t, tables, true)) {
         t.now_ms = now_ms;
+        t.is_bulky = count > FEW_OPERATIONS;
         bool spoilt = false;
         for (size_t i = 0; i < count && !spoilt; i++)
             if (ops[i]->result != STORE_FAILED && ops[i]->result != STORE_DAMAGED)

@@ -184,10 +184,11 @@ void txn_put(txn *t, kv_table table, const key *k, slice value)
     t->writes++;
 }
 
-void txn_remove(txn *t, kv_table table, const key *k)
+bool txn_remove(txn *t, kv_table table, const key *k)
 {
-    if (txn_ok(t) && succeeded(t, t->kv.handle->methods->remove(&t->kv, table, key_slice(k))))
-        t->writes++;
+    bool removed = txn_ok(t) && succeeded(t, t->kv.handle->methods->remove(&t->kv, table, key_slice(k)));
+    t->writes += removed;
+    return removed;
 }
 
 bool scan_next(txn *t, scan *s)

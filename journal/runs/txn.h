@@ -15,6 +15,7 @@ typedef struct {
     bool broken;     /* the error came from the tables, so it cannot be cleared */
     size_t writes;   /* so far */
     bool sends_hint; /* once it is committed */
+    bool is_bulky;   /* its log entries are too many to wait in TABLE_HOT */
     int64_t now_ms;
     arena scratch; /* freed after each operation */
     arena *results;
@@ -23,6 +24,7 @@ typedef struct {
     struct {
         bool loaded;
         uint64_t last_run, last_entry;
+        uint64_t recent_bytes; /* of the log entries that wait in TABLE_HOT, at most */
     } counters;
     struct {
         uint64_t owner;
@@ -74,7 +76,7 @@ static inline slice key_slice(const key *k)
 
 bool txn_get(txn *t, kv_table table, const key *k, slice *value); /* false if missing, and on error */
 void txn_put(txn *t, kv_table table, const key *k, slice value);
-void txn_remove(txn *t, kv_table table, const key *k);
+bool txn_remove(txn *t, kv_table table, const key *k); /* false if missing, and on error */
 
 /* Walks the keys that begin with `prefix`. Each table has one walk at a time, which a write to it ends. */
 typedef struct {
