@@ -1,0 +1,15 @@
+# These need only the journal. bench.c is a program of its own, and no test: see docs/store.md.
+add_library(store_kit STATIC kit.c files.c)
+target_link_libraries(store_kit PUBLIC pawl_journal PkgConfig::CMOCKA)
+
+file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+foreach(program IN LISTS programs)
+  pawl_test_name(name ${program})
+  add_executable(${name} ${program})
+  target_link_libraries(${name} PRIVATE store_kit)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
+
+add_executable(store_bench bench.c)
+target_link_libraries(store_bench PRIVATE store_kit)
