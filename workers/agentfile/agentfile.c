@@ -7,7 +7,20 @@
 #include "workers/agentfile/tools.h"
 
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
+
+/* Checks `model` with the rules that are written at `rules`, which may be in another file. */
+static val check_model(arena *a, const node *place, val model, const node *rules)
+{
+    val checked = model_check_settings(a, rules ? val_with(a, model, "rules", rules->value) : model);
+    if (!val_failed(checked))
+        return checked;
+    if (!rules || !val_is_str(val_at(val_failure_data(checked), 0), "rules"))
+        return key_locate(a, place, NULL, checked);
+    const node key = {.source = rules->source, .line = rules->line, .text = val_str(a, "rules")};
+    return key_locate(a, &(node){.members = &(node_member){&key, rules}, .count = 1}, NULL, checked);
+}
 
 static val read_model(arena *a, const node *n, const char *key)
 {
@@ -16,19 +29,9 @@ static val read_model(arena *a, const node *n, const char *key)
         return failure;
     if (val_kind_of(n->value) != VAL_OBJECT)
         return key_misfit(a, n, key, "a mapping, with keys such as \"provider:\"");
-    const node *written = node_get(n, "rules"), *rules = written;
+    const node *rules = node_get(n, "rules");
     failure = rules ? key_include(a, &rules, "rules") : NULL;
-    if (failure)
-        return failure;
-    val model = model_check_settings(a, rules ? val_with(a, n->value, "rules", rules->value) : n->value);
-    if (!val_failed(model))
-        return model;
-    if (rules == written || !val_is_str(val_at(val_failure_data(model), 0), "rules"))
-        return key_locate(a, n, NULL, model);
-    /* The fault is in the rules' own file. */
-    const node key_there = {.source = rules->source, .line = rules->line, .text = val_str(a, "rules")};
-    const node holder = {.members = &(node_member){&key_there, rules}, .count = 1};
-    return key_locate(a, &holder, NULL, model);
+    return failure ? failure : check_model(a, n, n->value, rules);
 }
 
 static val read_cost(arena *a, const node *n, const char *key)
@@ -47,21 +50,32 @@ static val read_budget(arena *a, const node *n, const char *key)
     return keys_read(a, n, "a budget", KEYS);
 }
 
+static val with_action_in_lower_case(arena *a, val rule)
+{
+    static const char *const ACTIONS[] = {"approve", "reject", "propagate"};
+    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++)
+        if (strcasecmp(val_str_or(val_get(rule, "action"), ""), ACTIONS[i]) == 0)
+            return val_with(a, rule, "action", val_str(a, ACTIONS[i]));
+    return rule;
+}
+
 static val read_policy(arena *a, const node *n, const char *key)
 {
     val failure = key_include(a, &n, key);
     if (failure || val_is_null(n->value))
         return failure;
-    failure = policy_check(a, n->value);
-    return failure ? key_locate(a, n, NULL, failure) : n->value;
+    val rules = val_kind_of(n->value) == VAL_LIST ? val_list(a, NULL, 0) : n->value;
+    for (size_t i = 0; val_kind_of(rules) == VAL_LIST && i < n->count; i++)
+        rules = val_append(a, rules, with_action_in_lower_case(a, val_at(n->value, i)));
+    failure = val_failed(rules) ? rules : policy_check(a, rules);
+    return failure ? key_locate(a, n, NULL, failure) : rules;
 }
 
 static val read_name(arena *a, const node *n, const char *key)
 {
-    val name = key_word(a, n, key);
-    if (!val_failed(name) && (val_len(name) == 0 || val_len(name) > LIMIT_ID_BYTES))
+    if (n->text && (val_len(n->text) == 0 || val_len(n->text) > LIMIT_ID_BYTES))
         return node_fail(a, n, "\"%s\" must have 1 to %d bytes", key, LIMIT_ID_BYTES);
-    return name;
+    return key_word(a, n, key);
 }
 
 static const key_rule AGENT_KEYS[] = {{"name", read_name},       {"description", key_text},
@@ -174,12 +188,22 @@ static const struct part *part_alone(const node *root)
     return has_limit || (root->count == 1 && node_get(root, "budget")) ? &BUDGET : NULL;
 }
 
+static bool is_script(const node *root)
+{
+    val first = val_kind_of(root->value) == VAL_LIST ? val_at(root->value, 0) : NULL;
+    return val_get(first, "say") || val_get(first, "call") || val_get(first, "fail");
+}
+
 val agentfile_check(arena *a, const char *path)
 {
     const node *root = NULL;
     val failure = document_read(a, path, &root);
     if (failure)
         return failure;
+    if (is_script(root)) {
+        val model = check_model(a, root, val_object(a, "provider", val_str(a, "script"), NULL), root);
+        return val_failed(model) ? model : val_object(a, "script", val_get(model, "rules"), NULL);
+    }
     const struct part *part = part_alone(root);
     val read = part ? read_part(a, part, root) : read_agent(a, root);
     if (val_failed(read))

@@ -17,5 +17,5 @@ typedef struct {
 } agentfile_sources;
 
 val agentfile_settings(arena *a, const agentfile_sources *sources);
-/* The settings in one file, whether it holds an agent, or a model, budget or policy alone. */
+/* The settings in one file, whether it holds an agent, or a model, script, budget or policy alone. */
 val agentfile_check(arena *a, const char *path);

@@ -84,11 +84,17 @@ static size_t lines_before(slice text, size_t offset)
     return lines;
 }
 
-static bool is_indented_with_tab(slice text, size_t lines_before)
+/* Slips that cannot be seen, or that libyaml describes in its own terms. NULL if there is none here. */
+static const char *slip_in(slice line, bool is_at_fault)
 {
-    for (size_t i = 0; i < lines_before; i++)
-        textfile_next_line(&text);
-    return text.len > 0 && text.data[strspn(text.data, " ")] == '\t';
+    static const char NO_BREAK_SPACE[] = "\xC2\xA0";
+    const char *start = line.data + strspn(line.data, " ");
+    const char *space = memmem(line.data, line.len, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+    if (space && (space == start || space[-1] == ':' || space[-1] == '-'))
+        return "it has a no-break space, as text from a web page does; type a plain one";
+    if (is_at_fault && *start == '\t')
+        return "this line is indented with a tab; YAML needs spaces";
+    return is_at_fault && strncmp(start, "```", 3) == 0 ? "remove the ``` lines, which are Markdown" : NULL;
 }
 
 static val syntax_error(reader *r)
@@ -100,9 +106,14 @@ static val syntax_error(reader *r)
         node place = place_at(r, lines_before(r->text, p->problem_offset));
         return node_fail(r->arena, &place, "%s; save it as UTF-8 text", p->problem);
     }
-    node place = place_at(r, p->problem_mark.line);
-    if (is_indented_with_tab(r->text, p->problem_mark.line))
-        return node_fail(r->arena, &place, "this line is indented with a tab; YAML needs spaces");
+    node place = r->origin;
+    slice rest = r->text;
+    for (size_t i = 0; i <= p->problem_mark.line; i++) {
+        const char *slip = slip_in(textfile_next_line(&rest), i == p->problem_mark.line);
+        place = place_at(r, i);
+        if (slip)
+            return node_fail(r->arena, &place, "%s", slip);
+    }
     if (strstr(p->problem, "mapping values are not allowed"))
         return node_fail(r->arena, &place,
                          "a colon is out of place; check the indentation, and quote text that holds \": \"");
@@ -224,7 +235,10 @@ static bool read_collection(reader *r, node *n, bool keyed, size_t depth)
     node_member *members = arena_array(r->arena, n->count + 1, sizeof *members);
     slice *keys = arena_array(r->arena, n->count + 1, sizeof *keys);
     val *values = arena_array(r->arena, n->count + 1, sizeof *values);
-    whole = whole && ((members && keys && values) || refuse(r, val_out_of_memory()));
+    if (!members || !keys || !values) {
+        refuse(r, val_out_of_memory());
+        whole = false;
+    }
     for (size_t i = 0; whole && i < n->count; i++) {
         members[i] = BUF_ITEMS(&gathered, node_member)[i];
         keys[i] = val_slice(keyed ? members[i].key->text : NULL);

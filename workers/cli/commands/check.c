@@ -63,6 +63,6 @@ const cli_command CHECK_COMMAND = {
     1,
     SIZE_MAX,
     "Check files without running anything",
-    "A file is an agent, a model, a budget, a policy, or a batch if its name ends in .jsonl. With --json it\n"
-    "prints the settings that a run would keep.",
+    "A file is an agent, a model, a script, a budget, a policy, or a batch if its name ends in .jsonl.\n"
+    "With --json it prints the settings that a run would keep.",
     .run = check};

@@ -1,7 +1,7 @@
 /* The list of commands, `help` and `version`. */
 #include "workers/cli/commands/commands.h"
 
-enum { SUMMARY_COLUMN = 34, OPTION_HELP_COLUMN = 22 };
+enum { SUMMARY_COLUMN = 37, OPTION_HELP_COLUMN = 22 };
 
 static void put_options(pen *p, const char *title, const cli_option *options)
 {

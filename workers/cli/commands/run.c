@@ -42,6 +42,16 @@ static const char *misuse(const cli *c, bool agent)
     return NULL;
 }
 
+/* Someone who mends an option and types the command again must not think that it took hold. */
+static void warn_if_settled(cli *c)
+{
+    const char *id = cli_value(c, "id");
+    bool has_settings = cli_value(c, "model") || cli_value(c, "budget") || cli_value(c, "policy");
+    if (id && has_settings && val_is_str(val_get(pawl_report(c->host, id), "id"), id))
+        pen_line(&c->err, INK_WARN,
+                 "Note: run %s exists, and keeps the model, budget and policy that it started with.", id);
+}
+
 static int run(cli *c)
 {
     const char *target = c->operands[0];
@@ -68,6 +78,7 @@ static int run(cli *c)
         return cli_fail(c, CODE_USAGE, "the message is empty; write one, or leave it out");
     if (!cli_open(c, &(cli_opening){.create = true, .driving = DRIVE_ONE, .workflow = workflow}))
         return CODE_USAGE;
+    warn_if_settled(c);
     val id = pawl_start(c->host, workflow, input,
                         &(pawl_start_opts){.id = cli_value(c, "id"), .name = name, .settings = settings});
     return val_failed(id) ? cli_refuse(c, id) : drive_one(c, val_slice(id).data);
