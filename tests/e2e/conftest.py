@@ -1,0 +1,29 @@
+"""Fixtures for using the built programs as a person would, each test in an empty folder of its own."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "servers"))
+pytest.register_assert_rewrite("harness")
+
+from harness import BUILD, Folder, Program  # noqa: E402
+
+
+@pytest.fixture
+def folder(tmp_path):
+    made = Folder(tmp_path)
+    yield made
+    made.end_processes()
+
+
+@pytest.fixture
+def pawl(folder):
+    return Program(BUILD / "pawl", folder)
+
+
+@pytest.fixture
+def app(folder):
+    """The program of app.c."""
+    return Program(BUILD / "tests/e2e/app", folder)

@@ -1,0 +1,81 @@
+"""The demo, and the agent files in examples/ and docs/."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, NEEDS_SOMEONE, PATIENCE, ROOT
+from replies import Reply
+from strict import StrictServer
+
+
+@pytest.fixture
+def tidy(folder):
+    shutil.copytree(ROOT / "examples/tidy", folder.path, dirs_exist_ok=True)
+    folder.write("logs/web.log", "one request\n")
+
+
+def test_the_demo_is_killed_resumed_and_approved():
+    demo = subprocess.run(
+        [ROOT / "examples/tidy/demo.sh", BUILD / "pawl"], capture_output=True, text=True, timeout=PATIENCE
+    )
+    assert demo.returncode == 0, demo.stdout
+    counts = dict((log, int(n)) for n, log in re.findall(r"^  (\d)  (\w+)\.log", demo.stdout, re.MULTILINE))
+    assert (len(counts), counts["api"], counts["billing"]) == (5, 1, 1)
+    assert sum(counts.values()) <= 6
+    assert "Needs approval: delete_logs" in demo.stdout
+    assert "The folder is tidy. Deleted 5 logs" in demo.stdout
+
+
+def test_the_tidy_agent_runs_unattended_under_its_policy(pawl, folder, tidy):
+    assert "Deleted 1 logs" in pawl("run", "agent.yaml", "--policy", "policy.yaml").stdout
+    assert not (folder / "logs/web.log").exists()
+
+
+def test_the_same_file_runs_over_http(pawl, folder, tidy):
+    replies = (
+        Reply(calls=[("archive_log", {"file": "web.log"})]),
+        Reply(calls=[("delete_logs", {"files": ["web.log"]})]),
+        Reply("All done."),
+    )
+    with StrictServer(*replies) as server:
+        model = json.dumps({"provider": "openai", "name": "any", "base_url": server.url})
+        first = pawl("run", "agent.yaml", "Tidy up.", "--model", model, code=NEEDS_SOMEONE)
+        pawl.follow(first.stderr, "approve")
+        assert pawl.follow(first.stderr, "resume").stdout == "All done.\n"
+    assert "script" not in first.stderr
+    assert server.requests[0].body["messages"][-1]["content"] == "Tidy up."
+    assert "Deleted 1 logs" in server.requests[2].results()[1]
+    assert (folder / "archive/web.log.gz").exists()
+
+
+def test_the_triage_batch_gives_typed_answers_in_order(pawl):
+    example = ROOT / "examples/triage"
+    lines = pawl("run", example / "agent.yaml", "--each", example / "tickets.jsonl").stdout.splitlines()
+    assert [tuple(json.loads(line)["output"].values()) for line in lines] == [
+        ("billing", False),
+        ("operations", True),
+        ("support", False),
+        ("billing", False),
+    ]
+
+
+def test_the_yaml_in_the_manual_is_valid(pawl, folder):
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/agent-files.md").read_text(), re.DOTALL)
+    folder.write("restart.sh")
+    (folder / "restart.sh").chmod(0o755)
+    assert blocks
+    for block in blocks:
+        pawl("check", folder.write("block.yaml", block))
+
+
+def test_the_manual_names_every_command_and_option(pawl):
+    manual = (ROOT / "docs/commands.md").read_text()
+    commands = re.findall(r"^  ([a-z]+) ", pawl("help").stdout, re.MULTILINE)
+    assert "approve" in commands
+    for command in commands:
+        assert f"`{command}" in manual
+        for option in re.findall(r"^  (--[a-z-]+)", pawl(command, "--help").stdout, re.MULTILINE):
+            assert option in manual

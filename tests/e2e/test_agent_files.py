@@ -1,0 +1,141 @@
+"""What agent files mean, and what is said about broken ones."""
+
+import pytest
+from harness import BAD_INPUT
+
+MODEL = "model: {provider: script, rules: [{say: hi}]}\n"
+TOOL = MODEL + "tools:\n  - name: t\n    command: [cat]\n"
+WHOLE = """\
+name: café
+model:
+  provider: Script
+  price: {input: .5, output: 1}
+  rules: [{say: hi}]
+budget: {cost: $2.50, time: 1h30m, tokens: 1000}
+policy: [{effect: t, action: APPROVE}]
+tools:
+  - &first
+    name: t
+    command: [sleep, 1.10, no, 007]
+    effect: Destructive
+    idempotent: yes
+    timeout: 90s
+    env: {PORT: 8080}
+  - <<: *first
+    name: u
+"""
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        str.encode,
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: ("\ufeff" + text).encode("utf-16-be"),
+        lambda text: f"---\n\n{text}\n---".encode(),
+    ],
+)
+def test_a_file_means_the_same_however_it_is_saved(pawl, folder, save):
+    settings = pawl.json("check", folder.write("my agents/é.yaml", save(WHOLE)))
+    first = {
+        "name": "t",
+        "command": ["sleep", "1.10", "no", "007"],
+        "effect": "destructive",
+        "idempotent": True,
+        "timeout_ms": 90_000,
+        "env": {"PORT": "8080"},
+        "directory": str(folder / "my agents"),
+    }
+    assert settings["agent"] == {"name": "café", "tools": [first, first | {"name": "u"}]}
+    assert settings["budget"] == {"cost": 2_500_000, "tokens": 1000, "time_ms": 5_400_000}
+    assert settings["policy"] == [{"effect": "t", "action": "approve"}]
+    assert settings["model"]["price"] == {"input": 0.5, "output": 1}
+
+
+def test_paths_are_relative_to_the_file_that_holds_them(pawl, folder):
+    folder.write("a/tool.sh", "#!/bin/sh\npwd\n")
+    (folder / "a/tool.sh").chmod(0o755)
+    folder.write("a/m/model.yaml", "{provider: script, rules: rules.yaml}")
+    folder.write("a/m/rules.yaml", "[{user: ., call: {name: t}}, {say: '{{result}}'}]")
+    agent = folder.write(
+        "a/ops.yml", "model: m/model.yaml\ntools: [{name: t, command: ./tool.sh, directory: m}]"
+    )
+    report = pawl.json("run", agent)
+    assert (report["name"], report["output"]) == ("ops", str(folder / "a/m"))
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
+
+
+BROKEN = [
+    (MODEL + "tool: []", ':2: unknown key "tool" (did you mean "tools"?)'),
+    (MODEL + "colour: red", ':2: unknown key "colour"; an agent file has: name,'),
+    (MODEL + "name: a\nname: b", ':3: "name" is given twice, first on line 2'),
+    (MODEL + "budget:\n\tcost: 1", ":3: this line is indented with a tab"),
+    (MODEL + "system: a: b", ":2: a colon is out of place"),
+    (MODEL + "name:\xa0a\nsystem: b", ":2: it has a no-break space"),
+    (MODEL + "system: 'open\n\n", "that starts on line 2"),
+    (MODEL + "system: {{user}}", ":2: a key must be a word"),
+    (MODEL + "system: !env X", ":2: unknown tag"),
+    (MODEL + "output: &a {items: *a}", ":2: *a names no anchor"),
+    (MODEL + "---\nname: b", ":3: a second document"),
+    (MODEL.encode() + b"system: caf\xe9\n", ":2: incomplete UTF-8"),
+    ("```yaml\n" + MODEL + "```", ":1: remove the ```"),
+    ("# nothing\n", ": it is empty"),
+    ("just text", ":1: an agent file must be a mapping"),
+    ("[" * 5000, "nested more than 256 deep"),
+    (BOMB, "limit"),
+    ("name: a", ':1: the agent needs "model"'),
+    ("name: a\nmodel:\n  provider: opnai\n  name: x", ":3: provider:"),
+    ("model: gpt-5", ':1: "model" is text, so it names a file'),
+    ("model:\n  provider: script\n  rules:\n    - say: a\n    - usr: b", ":5: "),
+    (MODEL + "max_rounds: 0", ':2: "max_rounds" must be a whole number from 1 up'),
+    (MODEL + "budget: {tokens: 50.000}", ':2: "tokens" must be a whole number'),
+    (MODEL + "budget:\n  cost: 2,50", ':3: "cost" must be dollars'),
+    (MODEL + "budget: {time: 10}", ':2: "time" must be a time with its unit'),
+    (MODEL + "budget: {cost: 2}", ":2: a limit on cost needs the model's price"),
+    (MODEL + "policy:\n  - effect: t\n    action: allow", ":4: "),
+    (MODEL + "tools: {name: t}", ':2: "tools" must be a list'),
+    (MODEL + "tools:\n  - name: t", ':3: a tool needs "command"'),
+    (MODEL + "tools:\n  - name: my tool", ':3: "name" must be up to 64'),
+    (TOOL + "    efect: read", ':5: unknown key "efect" (did you mean "effect"?)'),
+    (TOOL + "    effect:", ':5: "effect" must be read, write or destructive'),
+    (TOOL + "    idempotent: maybe", ':5: "idempotent" must be true or false'),
+    (TOOL + "    approval_timeout: 1h", ":5: this tool asks for no approval"),
+    (TOOL + "    directory: nowhere", ":5: there is no folder"),
+    (TOOL + "    env: {KEY: '${KEY}'}", ":5: ${...} is not expanded"),
+    (TOOL + "    parameters: {type: string}", ':5: "parameters" must be a JSON Schema with type: object'),
+    (
+        TOOL + "    parameters:\n      type: object\n      properties:\n        a: {type: strng}",
+        ":8: parameters",
+    ),
+    (TOOL + "  - {name: t, command: [cat]}", ':5: the tool on line 3 is named "t" too'),
+    (TOOL.replace("[cat]", "ls -l"), ':4: "command" must be a list'),
+    (TOOL.replace("cat", "./missing.sh"), ":4: cannot run"),
+    (TOOL.replace("cat", "./ops.yaml"), "it is not executable"),
+]
+
+
+@pytest.mark.parametrize(("text", "said"), BROKEN, ids=[said for _, said in BROKEN])
+def test_a_broken_file_gets_one_line_with_its_place_and_makes_no_store(pawl, folder, text, said):
+    result = pawl("run", folder.write("ops.yaml", text), "Go.", code=BAD_INPUT)
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("pawl: ops.yaml:")
+    assert said in line
+    assert (result.stdout, (folder / ".pawl").exists()) == ("", False)
+
+
+def test_a_fault_in_a_named_file_is_placed_there(pawl, folder):
+    folder.write("rules.yaml", "- say: a\n- say: b\n  delay: soon\n")
+    agent = folder.write("ops.yaml", "model: {provider: script, rules: rules.yaml}")
+    assert "rules.yaml:3: " in pawl("check", agent, code=BAD_INPUT).stderr
+    assert "rules.yaml:3: " in pawl("check", "rules.yaml", code=BAD_INPUT).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["model: {provider: openai, name: x, api_key: sk-made-up}", TOOL + "    pass_env: [KEY=sk-made-up]"],
+)
+def test_a_key_written_into_the_file_is_refused_without_being_repeated(pawl, folder, text):
+    assert "sk-made-up" not in pawl("check", folder.write("ops.yaml", text), code=BAD_INPUT).stderr
