@@ -15,6 +15,13 @@ bool slice_equal(slice a, slice b)
     return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
 }
 
+bool slice_is_below(slice a, slice b)
+{
+    size_t common = a.len < b.len ? a.len : b.len;
+    int order = common ? memcmp(a.data, b.data, common) : 0;
+    return order < 0 || (order == 0 && a.len < b.len);
+}
+
 void *buf_extend(buf *b, size_t len)
 {
     if (b->failed || len > SIZE_MAX / 4 - b->len) {

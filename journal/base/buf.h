@@ -24,6 +24,7 @@ typedef struct {
 
 slice slice_of(const char *text);
 bool slice_equal(slice a, slice b);
+bool slice_is_below(slice a, slice b); /* in the order of their bytes */
 
 /* Adds `len` uninitialised bytes and returns them, or NULL. */
 void *buf_extend(buf *b, size_t len);

@@ -44,7 +44,7 @@ static store_result search_outcome(kv_txn *t, int error)
     return error == MDB_NOTFOUND ? STORE_NOT_FOUND : outcome(t, error);
 }
 
-static void close_cursor(kv_txn *t, int table)
+static void close_cursor(kv_txn *t, kv_table table)
 {
     if (t->cursors[table])
         mdb_cursor_close(t->cursors[table]);
@@ -53,7 +53,7 @@ static void close_cursor(kv_txn *t, int table)
 
 static MDB_txn *finish(kv_txn *t)
 {
-    for (int table = 0; table < TABLE_COUNT; table++)
+    for (kv_table table = 0; table < TABLE_COUNT; table++)
         close_cursor(t, table);
     return t->native;
 }

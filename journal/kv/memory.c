@@ -49,19 +49,13 @@ static tables *tables_of(kv *handle)
     return ((memory_handle *)handle)->tables;
 }
 
-static bool is_below(slice a, slice b)
-{
-    int order = memcmp(a.data, b.data, a.len < b.len ? a.len : b.len);
-    return order < 0 || (order == 0 && a.len < b.len);
-}
-
 /* Returns the node with exactly this key, if there is one. */
 static node *find(kv_txn *t, kv_table table, slice key, place *at)
 {
     node **next = tables_of(t->handle)->first[table];
     at->before = NULL;
     for (int level = LEVELS - 1; level >= 0; level--) {
-        while (next[level] && is_below(next[level]->pair.key, key)) {
+        while (next[level] && slice_is_below(next[level]->pair.key, key)) {
             at->before = next[level];
             next = at->before->next;
         }

@@ -114,7 +114,7 @@ bool head_find_number(txn *t, slice id, uint64_t *number)
     key k;
     slice value;
     if (id.len == 0 || id.len > LIMIT_ID_BYTES ||
-        !txn_get(t, TABLE_IDS, key_add(key_begin(&k, 0), id), &value))
+        !txn_get_for_sure(t, TABLE_IDS, key_add(key_begin(&k, 0), id), &value))
         return false;
     *number = key_number(value, 0);
     return true;
@@ -216,8 +216,7 @@ bool lane_next(txn *t, key *lane)
         if (entries.at.key.len <= 1 + LANE_SUFFIX_BYTES)
             continue;
         slice name = {entries.at.key.data, entries.at.key.len - LANE_SUFFIX_BYTES};
-        int order = memcmp(name.data, lane->bytes, name.len < lane->len ? name.len : lane->len);
-        if (order > 0 || (order == 0 && name.len > lane->len)) /* damaged keys must not lead in a circle */
+        if (slice_is_below(key_slice(lane), name)) /* damaged keys must not lead in a circle */
             return key_add(key_begin(lane, 0), name) != NULL;
     }
     return false;

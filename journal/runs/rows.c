@@ -44,11 +44,12 @@ static stored_row take_row(fields *f)
 static stored_row get_row(txn *t, slice name)
 {
     key k;
+    slice value;
     fields f;
     stored_row row = {0};
     if (name.len == 0 || name.len > STORE_ROW_KEY_BYTES || !txn_ok(t))
         return row;
-    if (unpack_get(t, TABLE_ROWS, row_key(&k, name), &f))
+    if (txn_get_for_sure(t, TABLE_ROWS, row_key(&k, name), &value) && unpack(t, value, &f))
         row = take_row(&f);
     txn_blame(t, "row", name);
     return row;
@@ -66,8 +67,9 @@ static void put_row(txn *t, slice name, const stored_row *row)
     pack_put(t, TABLE_ROWS, row_key(&k, name));
 }
 
-static planned_row *find_planned(txn *t, row_plan *plan, slice name)
+static planned_row *find_planned(txn *t, row_plan *plan, const row_change *change)
 {
+    slice name = slice_of(change->row.key);
     planned_row *row = map_get(&plan->rows, name);
     if (row)
         return row;
@@ -76,6 +78,9 @@ static planned_row *find_planned(txn *t, row_plan *plan, slice name)
         return txn_need(t, NULL);
     row->name = name;
     row->before = row->after = get_row(t, name);
+    /* Else nothing could clear a damaged row away. What it keeps stays, which costs only space. */
+    if (change->action == ROW_DELETE && change->guard == ROW_ALWAYS && txn_forgive(t))
+        row->before = row->after = (stored_row){.version = 1};
     return txn_ok(t) ? row : NULL;
 }
 
@@ -124,8 +129,8 @@ store_result rows_plan(txn *t, row_plan *plan, const blob_plan *blobs, const row
                        size_t count)
 {
     store_result result = STORE_OK;
-    for (size_t i = 0; i < count && result == STORE_OK; i++) {
-        planned_row *row = find_planned(t, plan, slice_of(changes[i].row.key));
+    for (size_t i = 0; i < count && result == STORE_OK && txn_ok(t); i++) {
+        planned_row *row = find_planned(t, plan, &changes[i]);
         result = row ? plan_change(t, row, blobs, &changes[i]) : t->error;
     }
     return result;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { CHECKSUM_BYTES = sizeof(uint64_t) };
+enum { CHECKSUM_BYTES = sizeof(uint64_t), KEYS_NEAR_DAMAGE = 1024 };
 
 /* Whether a call on the tables found or did what it was asked to. */
 static bool succeeded(txn *t, store_result result)
@@ -152,17 +152,21 @@ static uint64_t checksum(kv_table table, slice name, slice value)
     return htole64(hash_checksum(value, hash_checksum(name, table)));
 }
 
+static bool is_whole(kv_table table, slice name, slice stored)
+{
+    if (stored.len < CHECKSUM_BYTES)
+        return false;
+    slice content = {stored.data, stored.len - CHECKSUM_BYTES};
+    uint64_t expected = checksum(table, name, content);
+    return memcmp(content.data + content.len, &expected, CHECKSUM_BYTES) == 0;
+}
+
 static bool verify(txn *t, kv_table table, kv_pair stored, slice *value)
 {
-    if (stored.value.len >= CHECKSUM_BYTES) {
-        slice content = {stored.value.data, stored.value.len - CHECKSUM_BYTES};
-        uint64_t expected = checksum(table, stored.key, content);
-        if (memcmp(content.data + content.len, &expected, CHECKSUM_BYTES) == 0) {
-            *value = content;
-            return true;
-        }
-    }
-    return txn_damaged(t, "stored bytes fail their checksum");
+    if (!is_whole(table, stored.key, stored.value))
+        return txn_damaged(t, "stored bytes fail their checksum");
+    *value = (slice){stored.value.data, stored.value.len - CHECKSUM_BYTES};
+    return true;
 }
 
 bool txn_get(txn *t, kv_table table, const key *k, slice *value)
@@ -207,4 +211,29 @@ bool scan_next(txn *t, scan *s)
 bool scan_value(txn *t, const scan *s, slice *value)
 {
     return verify(t, s->table, s->at, value);
+}
+
+/* A search that a damaged key has misled ends beside that key. So if the first neighbour is whole, the
+ * search holds on this side; if not, the wanted value is somewhere near, under its key or a damaged one. */
+static bool is_hidden_on_one_side(txn *t, kv_table table, slice wanted, bool backward)
+{
+    scan s = {table, slice_of(""), wanted, backward};
+    for (int seen = 0; seen < KEYS_NEAR_DAMAGE && scan_next(t, &s); seen++) {
+        if (seen == 0 && slice_is_below(s.at.key, wanted) == backward && !slice_equal(s.at.key, wanted) &&
+            is_whole(table, s.at.key, s.at.value))
+            return false;
+        if (is_whole(table, wanted, s.at.value))
+            return true;
+    }
+    return false;
+}
+
+bool txn_get_for_sure(txn *t, kv_table table, const key *k, slice *value)
+{
+    if (txn_get(t, table, k, value))
+        return true;
+    if (is_hidden_on_one_side(t, table, key_slice(k), false) ||
+        is_hidden_on_one_side(t, table, key_slice(k), true))
+        txn_damaged(t, "a stored key has changed");
+    return false;
 }
