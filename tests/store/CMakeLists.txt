@@ -1,5 +1,5 @@
 # These need only the journal. bench.c is a program of its own, and no test: see docs/store.md.
-add_library(store_kit STATIC kit.c files.c)
+add_library(store_kit STATIC kit.c files.c model.c)
 target_link_libraries(store_kit PUBLIC pawl_journal PkgConfig::CMOCKA)
 
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)
@@ -10,6 +10,7 @@ foreach(program IN LISTS programs)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+target_link_options(store_faults PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
 add_executable(store_bench bench.c)
 target_link_libraries(store_bench PRIVATE store_kit)

@@ -1,5 +1,7 @@
 #include "tests/store/kit.h"
 
+#include "journal/kv/environment.h"
+
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -27,6 +29,7 @@ static const char *in_memory(void)
 
 static const char *in_folder(void)
 {
+    fx.on_disk = true;
     return path_in(&fx.arena, fx.scratch, "store");
 }
 
@@ -117,6 +120,29 @@ void reopen(void)
 {
     close_store(fx.store);
     fx.store = open_store(fx.location, NULL);
+}
+
+const char *store_file(const char *name)
+{
+    return path_in(&fx.arena, fx.location, name);
+}
+
+void assert_nothing_is_stored(void)
+{
+    assert_string_equal(list_ids((run_filter){0}), "");
+    if (!fx.on_disk)
+        return;
+    MDB_txn *txn = NULL;
+    environment *e = environment_open(fx.location, false, NULL);
+    assert_int_equal(mdb_txn_begin(e->lmdb, NULL, MDB_RDONLY, &txn), 0);
+    for (int table = 0; table < TABLE_COUNT; table++) {
+        MDB_stat sizes;
+        assert_int_equal(mdb_stat(txn, e->tables[table], &sizes), 0);
+        /* The names of the other tables, the identity and the counters stay. */
+        assert_int_equal(sizes.ms_entries, table == TABLE_HOT ? TABLE_COUNT + 1 : 0);
+    }
+    mdb_txn_abort(txn);
+    environment_release(e);
 }
 
 static void *keep(const void *data, size_t len)

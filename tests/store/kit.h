@@ -12,6 +12,7 @@
 typedef struct {
     store *store; /* the handle that the helpers use */
     const char *location;
+    bool on_disk;
     const char *scratch; /* a folder, which holds the store if that is on disk */
     int64_t now_ms;
     arena arena;
@@ -37,6 +38,9 @@ store *another_owner(void);
 void close_store(store *s);
 store *become(store *s); /* makes the helpers use `s`, and returns the handle that they used */
 void reopen(void);
+const char *store_file(const char *name);
+/* On disk, this looks in every table. */
+void assert_nothing_is_stored(void);
 
 const char *text(const char *format, ...) PRINTF_LIKE(1, 2);
 slice body(const char *string);
