@@ -1,44 +1,29 @@
 """The pawl program against model servers on loopback."""
 
-import contextlib
 import email.utils
 import gzip
 import json
-import os
-import pty
 import shutil
 import socket
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
 from aimock import aimock
+from harness import CANCELLED, COMPLETED, FAILED, NEEDS_SOMEONE, ROOT, finish, wait_until
 from replies import Error, Reply
 from strict import StrictServer
 
-PAWL = Path(os.environ.get("PAWL_BUILD", "build")).resolve() / "pawl"
-TIDY = Path(__file__).parents[2] / "examples/tidy"
-PATIENCE = 60
+RUN = "run", "agent.yaml", "Go.", "--id", "r"
 KEY = "made-up-key-0123456789"
 
 both_providers = pytest.mark.parametrize("provider", ["openai", "anthropic"])
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.01)
-    return found
-
-
 class Agent:
     """A folder with an agent file and its one run, "r". Its tools note their arguments in a ledger."""
 
-    def __init__(self, folder):
-        self.folder, self.processes = folder, []
-        self.environment = {name: value for name, value in os.environ.items() if name != "PAWL_STORE"}
+    def __init__(self, pawl):
+        self.pawl, self.folder, self.environment = pawl, pawl.folder.path, {}
 
     def define(self, url, provider="openai", output=None, **settings):
         model = {"provider": provider, "name": "m", "base_url": url, "price": {"input": 1, "output": 2}}
@@ -52,32 +37,18 @@ class Agent:
         agent = {"name": "a", "system": "Be brief.", "model": model | settings, "tools": tools}
         (self.folder / "agent.yaml").write_text(json.dumps(agent | ({"output": output} if output else {})))
 
-    def spawn(self, *arguments, output=subprocess.PIPE):
-        options = {"cwd": self.folder, "env": self.environment, "text": True, "stdin": subprocess.DEVNULL}
-        self.processes.append(subprocess.Popen([PAWL, *arguments], stdout=output, stderr=output, **options))
-        return self.processes[-1]
+    def run(self, *options, code=COMPLETED):
+        return self.pawl.json(*RUN, *options, code=code, env=self.environment)
 
-    def pawl(self, *arguments, code=0):
-        process = self.spawn(*arguments)
-        out, errors = process.communicate(timeout=PATIENCE)
-        assert process.returncode == code, out + errors
-        return json.loads(out) if "--json" in arguments else out + errors
-
-    def start(self, *options, **streams):
-        return self.spawn("run", "agent.yaml", "Go.", "--id", "r", *options, **streams)
-
-    def run(self, *options, code=0):
-        return self.pawl("run", "agent.yaml", "Go.", "--id", "r", "--json", *options, code=code)
-
-    def resume(self, code=0):
-        return self.pawl("resume", "r", "--json", code=code)
+    def resume(self, code=COMPLETED):
+        return self.pawl.json("resume", "r", code=code, env=self.environment)
 
     def approve(self, report):
         [request] = report["waiting"]
         self.pawl("approve", request["id"])
 
     def waiting(self):
-        return self.pawl("show", "r", "--json")["waiting"]
+        return self.pawl.json("show", "r")["waiting"]
 
     def ledger(self):
         path = self.folder / "ledger"
@@ -85,12 +56,8 @@ class Agent:
 
 
 @pytest.fixture
-def agent(tmp_path):
-    agent = Agent(tmp_path)
-    yield agent
-    for process in agent.processes:
-        process.kill()
-        process.wait()
+def agent(pawl):
+    return Agent(pawl)
 
 
 def note(number):
@@ -101,11 +68,13 @@ def note(number):
 
 
 def tidy_over_http(agent, url, provider):
-    shutil.copytree(TIDY, agent.folder, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "examples/tidy", agent.folder, dirs_exist_ok=True)
     log = agent.folder / "logs/web.log"
     log.parent.mkdir()
     log.write_text("served\n")
-    report = agent.run("--model", json.dumps({"provider": provider, "name": "m", "base_url": url}), code=3)
+    report = agent.run(
+        "--model", json.dumps({"provider": provider, "name": "m", "base_url": url}), code=NEEDS_SOMEONE
+    )
     assert report["waiting"][0]["payload"] == {"files": ["web.log"]}
     assert log.exists()
     agent.approve(report)
@@ -149,7 +118,7 @@ def test_a_typed_conversation_with_thinking_goes_on_in_a_new_process(agent, prov
     first = Reply("On it.", [note(1), ("gated", {"n": 2})], thinking="two things to do")
     with StrictServer(first, Reply('{"n": 0}'), Reply('{"n": 3}')) as server:
         agent.define(server.url, provider, output=schema)
-        agent.approve(agent.run(code=3))
+        agent.approve(agent.run(code=NEEDS_SOMEONE))
         report = agent.resume()
     assert report["output"] == {"n": 3}
     assert report["cost"] == 3 * (100 + 2 * 20)
@@ -162,8 +131,8 @@ def test_a_wrong_key_waits_for_a_person_and_is_stored_nowhere(agent, provider):
     with StrictServer(Reply("Yours is right-key-0123456789"), key="right-key-0123456789") as server:
         agent.define(server.url, provider, api_key_env="TEST_KEY")
         agent.environment["TEST_KEY"] = KEY
-        report = agent.run(code=3)
-        assert "[secret TEST_KEY]; check the key in TEST_KEY" in agent.pawl("show", "r")
+        report = agent.run(code=NEEDS_SOMEONE)
+        assert "[secret TEST_KEY]; check the key in TEST_KEY" in agent.pawl("show", "r").stdout
         agent.environment["TEST_KEY"] = server.key
         agent.approve(report)
         assert agent.resume()["output"] == "Yours is [secret TEST_KEY]"
@@ -177,7 +146,7 @@ def test_an_unreachable_server_fails_the_run_with_its_address_and_a_next_move(ag
         held.bind(("127.0.0.1", 0))
         port = held.getsockname()[1]
         agent.define(f"http://127.0.0.1:{port}/v1", attempts=2)
-        report = agent.run(code=1)
+        report = agent.run(code=FAILED)
     assert report["error"]["message"].endswith(
         f"m at http://127.0.0.1:{port}/v1/chat/completions: cannot connect: connection refused; "
         "check that the server is running, and base_url"
@@ -195,8 +164,8 @@ def cancel(agent, driver):
     """Returns when the cancel was on disk."""
     agent.pawl("cancel", "r")
     recorded = time.time()
-    assert driver.wait(PATIENCE) == 4
-    assert agent.resume(code=4)["status"] == "cancelled"
+    finish(driver, CANCELLED)
+    assert agent.resume(code=CANCELLED)["status"] == "cancelled"
     return recorded
 
 
@@ -205,7 +174,7 @@ def cancel(agent, driver):
 def test_c1_cancel_closes_the_socket_at_once(agent, provider, before):
     with StrictServer(Reply("one two three", fault="hang", before=before)) as server:
         agent.define(server.url, provider)
-        driver = agent.start()
+        driver = agent.pawl.start(*RUN)
         wait_until(lambda: server.requests and server.requests[0].stalled)
         recorded = cancel(agent, driver)
         assert wait_until(lambda: server.requests[0].hung_up) < recorded + 1
@@ -215,7 +184,7 @@ def test_c1_cancel_closes_the_socket_at_once(agent, provider, before):
 def test_c1_cancel_during_back_off_sends_no_further_request(agent):
     with StrictServer(Error(503, headers={"Retry-After": "3600"})) as server:
         agent.define(server.url)
-        driver = agent.start()
+        driver = agent.pawl.start(*RUN)
         wait_until(lambda: server.requests and agent.waiting())
         cancel(agent, driver)
     assert len(server.requests) == 1
@@ -280,9 +249,9 @@ def test_m3_a_stream_that_aimock_cuts_runs_no_tool(agent, provider):
     ]
     with aimock(agent.folder, fixtures) as url:
         agent.define(url, provider)
-        said = agent.pawl("run", "agent.yaml", "Go.")
-    assert "is retried" in said
-    assert "Done." in said
+        said = agent.pawl(*RUN)
+    assert "is retried" in said.stderr
+    assert "Done." in said.stdout
     assert agent.ledger() == []
 
 
@@ -296,12 +265,12 @@ def test_m4_retry_after_is_visible_and_survives_a_kill(agent, form):
 
     with StrictServer(busy, Reply("Done.")) as server:
         agent.define(server.url)
-        driver = agent.start()
+        driver = agent.pawl.start(*RUN)
         [wait] = wait_until(lambda: server.requests and agent.waiting())
         driver.kill()
         driver.wait()
         assert wait["kind"] == "retry"
-        assert "HTTP 429: Slow down" in agent.pawl("show", "r")
+        assert "HTTP 429: Slow down" in agent.pawl("show", "r").stdout
         assert agent.resume()["output"] == "Done."
     first, second = server.requests
     assert first.arrived + 3.99 <= wait["until"] / 1000 <= second.arrived + 0.01
@@ -310,8 +279,8 @@ def test_m4_retry_after_is_visible_and_survives_a_kill(agent, form):
 def test_m4_a_spent_quota_waits_for_a_person(agent):
     with StrictServer(Error(429, "No credit", "insufficient_quota"), Reply("Done.")) as server:
         agent.define(server.url)
-        assert agent.run(code=3)["waiting"][0]["kind"] == "blocked"
-        report = agent.resume(code=3)
+        assert agent.run(code=NEEDS_SOMEONE)["waiting"][0]["kind"] == "blocked"
+        report = agent.resume(code=NEEDS_SOMEONE)
         assert len(server.requests) == 1
         agent.approve(report)
         assert agent.resume()["output"] == "Done."
@@ -337,16 +306,7 @@ def test_m5_long_silence_and_then_a_trickle_trips_no_shorter_timeout(agent):
 def test_m5_each_timeout_names_its_setting(agent, name, reply):
     with StrictServer(reply) as server:
         agent.define(server.url, attempts=1, timeouts={name: "500ms"})
-        assert f"raise timeouts.{name}" in agent.run(code=1)["error"]["message"]
-
-
-def read_terminal(terminal):
-    shown = b""
-    with contextlib.suppress(OSError):  # how a terminal reports its end
-        while piece := os.read(terminal, 4096):
-            shown += piece
-    os.close(terminal)
-    return shown.decode()
+        assert f"raise timeouts.{name}" in agent.run(code=FAILED)["error"]["message"]
 
 
 @both_providers
@@ -354,14 +314,10 @@ def test_b4_a_model_that_dies_in_mid_answer_doubles_no_text_and_both_attempts_co
     text = " ".join(f"w{number}" for number in range(100))
     with StrictServer(Reply(text, fault="cut", before=" w50"), Reply(text)) as server:
         agent.define(server.url, provider)
-        terminal, its_side = pty.openpty()
-        driver = agent.start(output=its_side)
-        os.close(its_side)
-        void, marker, good = read_terminal(terminal).partition("is retried")
-        assert driver.wait(PATIENCE) == 0
+        void, marker, good = agent.pawl.on_terminal(*RUN).finish().partition("is retried")
     assert marker
     assert (void.count("w49"), void.count("w50")) == (1, 0)
     assert (good.count("w49"), good.count("w99")) == (1, 1)
-    report = agent.pawl("show", "r", "--json")
+    report = agent.pawl.json("show", "r")
     assert report["output"] == text
     assert report["cost"] > 100 + 2 * 20 + 100
