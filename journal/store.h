@@ -95,7 +95,7 @@ typedef enum {
 } command_type;
 
 /* A command that reaches a run with no owner makes it `queued`, unless it is quarantined. */
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): fields are in reading order
     command_type type;
     const char *run;
     slice body;            /* CANCEL, MESSAGE */
@@ -208,7 +208,7 @@ typedef struct {
 
 typedef enum { OP_SUBMIT, OP_CLAIM, OP_COMMIT, OP_PURGE } store_op_type;
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): fields are in reading order
     store_op_type type;
     union {
         store_submission submit;

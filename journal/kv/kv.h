@@ -46,7 +46,7 @@ typedef struct {
     store_result (*remove)(kv_txn *t, kv_table table, slice key);
     /* Moves the table's one cursor to the first key at or past `key`, in the given direction. */
     store_result (*seek)(kv_txn *t, kv_table table, slice key, bool backward, kv_pair *found);
-    /* Only after a seek or step that found a key, with no write to the table since. */
+    /* Only after a seek or step that found a key, with no other call on the table since. */
     store_result (*step)(kv_txn *t, kv_table table, bool backward, kv_pair *found);
     /* Adds or replaces a value of `len` bytes, which the caller writes to *value at once. */
     store_result (*put)(kv_txn *t, kv_table table, slice key, size_t len, char **value);

@@ -44,6 +44,16 @@ static store_result search_outcome(kv_txn *t, int error)
     return error == MDB_NOTFOUND ? STORE_NOT_FOUND : outcome(t, error);
 }
 
+/* Gets and puts use it too: a batch mostly visits neighbouring keys, and a cursor that is on the right page
+ * does not search from the root. */
+static int open_cursor(kv_txn *t, kv_table table)
+{
+    MDB_cursor *cursor = t->cursors[table];
+    int error = cursor ? 0 : mdb_cursor_open(t->native, database(t, table), &cursor);
+    t->cursors[table] = cursor;
+    return error;
+}
+
 static void close_cursor(kv_txn *t, kv_table table)
 {
     if (t->cursors[table])
@@ -109,7 +119,8 @@ static store_result lmdb_get(kv_txn *t, kv_table table, slice key, slice *value)
 {
     MDB_val wanted = to_lmdb(key);
     MDB_val found = {0};
-    int error = mdb_get(t->native, database(t, table), &wanted, &found);
+    int error = open_cursor(t, table);
+    error = error ? error : mdb_cursor_get(t->cursors[table], &wanted, &found, MDB_SET);
     *value = from_lmdb(found);
     return search_outcome(t, error);
 }
@@ -125,13 +136,15 @@ static store_result lmdb_put(kv_txn *t, kv_table table, slice key, size_t len, c
 {
     MDB_val wanted = to_lmdb(key);
     MDB_val room = {len, NULL};
-    close_cursor(t, table);
-    int error = MDB_KEYEXIST; /* what an append says of a key that is not the last */
+    int error = open_cursor(t, table);
+    if (error)
+        return outcome(t, error);
+    error = MDB_KEYEXIST; /* what an append says of a key that is not the last */
     if (table == TABLE_LOG)
-        error = mdb_put(t->native, database(t, table), &wanted, &room, MDB_RESERVE | MDB_APPEND);
+        error = mdb_cursor_put(t->cursors[table], &wanted, &room, MDB_RESERVE | MDB_APPEND);
     if (error == MDB_KEYEXIST) {
         room = (MDB_val){len, NULL};
-        error = mdb_put(t->native, database(t, table), &wanted, &room, MDB_RESERVE);
+        error = mdb_cursor_put(t->cursors[table], &wanted, &room, MDB_RESERVE);
     }
     *value = room.mv_data;
     return outcome(t, error);
@@ -153,13 +166,9 @@ static store_result lmdb_step(kv_txn *t, kv_table table, bool backward, kv_pair 
 
 static store_result lmdb_seek(kv_txn *t, kv_table table, slice key, bool backward, kv_pair *found)
 {
-    if (!t->cursors[table]) {
-        MDB_cursor *cursor = NULL;
-        int error = mdb_cursor_open(t->native, database(t, table), &cursor);
-        if (error)
-            return outcome(t, error);
-        t->cursors[table] = cursor;
-    }
+    int error = open_cursor(t, table);
+    if (error)
+        return outcome(t, error);
     store_result result = move_cursor(t, table, key.len ? MDB_SET_RANGE : MDB_FIRST, key, found);
     if (backward && result == STORE_NOT_FOUND)
         return move_cursor(t, table, MDB_LAST, key, found);

@@ -75,12 +75,12 @@ static inline slice key_slice(const key *k)
 }
 
 bool txn_get(txn *t, kv_table table, const key *k, slice *value); /* false if missing, and on error */
-/* For keys whose absence has a meaning: a value that damage hides is an error. It ends the table's walk. */
+/* For keys whose absence has a meaning: a value that damage hides is an error. */
 bool txn_get_for_sure(txn *t, kv_table table, const key *k, slice *value);
 void txn_put(txn *t, kv_table table, const key *k, slice value);
 bool txn_remove(txn *t, kv_table table, const key *k); /* false if missing, and on error */
 
-/* Walks the keys that begin with `prefix`. Each table has one walk at a time, which a write to it ends. */
+/* Walks the keys that begin with `prefix`. Any other use of the table ends the walk. */
 typedef struct {
     kv_table table;
     slice prefix;

@@ -20,6 +20,7 @@ typedef struct {
     const char *name;
     size_t runs, steps, at_once, result_bytes;
     bool random_ids;
+    bool in_waves; /* else starts are spread out, so that every batch also starts and ends some runs */
 } workload;
 
 typedef struct {
@@ -97,7 +98,7 @@ static store_op next_commit(arena *a, const workload *w, live_run *run, run_stat
     return (store_op){OP_COMMIT, .commit = commit};
 }
 
-/* Returns steps a second. Starts are spread out, so that every batch also starts and ends some runs. */
+/* Returns steps a second. */
 static double drive(store *s, const workload *w, run_status end)
 {
     live_run live[AT_ONCE];
@@ -113,7 +114,7 @@ static double drive(store *s, const workload *w, run_status end)
             ops[count++] = next_commit(&a, w, &live[i], end);
             staying += live[i].steps_done < w->steps;
         }
-        size_t most_starts = w->at_once / (w->steps < 10 ? w->steps + 1 : 10) + 1;
+        size_t most_starts = w->in_waves ? w->at_once : w->at_once / (w->steps < 10 ? w->steps + 1 : 10) + 1;
         for (; starts < most_starts && staying + starts < w->at_once && started < w->runs;
              starts++, started++)
             ops[count++] = start_of_run(&a, w);
@@ -186,6 +187,7 @@ static void print_rates(store *full)
         {"one run", 1, 1000, 1, RESULT_BYTES},
         {"raw LMDB, 256 records a commit", 0, 400, AT_ONCE},
         {"10-step runs, 256 at once", 5000, 10, AT_ONCE, RESULT_BYTES},
+        {"  started in waves", 20 * AT_ONCE, 10, AT_ONCE, RESULT_BYTES, .in_waves = true},
         {"  with random ids", 5000, 10, AT_ONCE, RESULT_BYTES, true},
         {"  with 1 KB results", 1000, 10, AT_ONCE, 1000},
         {"1,000-step runs, 256 at once", AT_ONCE, 1000, AT_ONCE, RESULT_BYTES},

@@ -24,7 +24,7 @@ extern fixture fx;
 
 int kit_begin(void **state);
 int kit_end(void **state);
-#define NO_STATE void **state __attribute__((unused))
+#define NO_STATE void **state __attribute__((unused)) // NOLINT(bugprone-macro-parentheses): a parameter
 #define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, kit_begin, kit_end)
 
 /* The conformance suite is the programs that call the first of these. They use nothing but store.h, so a

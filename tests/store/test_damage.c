@@ -72,7 +72,7 @@ static void a_run_whose_head_is_damaged_is_reported_once_and_stays_in_the_lists(
     assert_applied(op);
 }
 
-static void a_damaged_command_fails_one_operation_of_a_batch(NO_STATE)
+static void a_damaged_command_quarantines_its_run_and_the_batch_goes_on(NO_STATE)
 {
     start("hurt");
     assert_ok(send_message("hurt", body("FRAGILE")));
@@ -162,7 +162,7 @@ static void rewrite_first(kv_table table, char kind, bool remove)
 {
     txn t;
     key k;
-    slice value;
+    slice value = {0};
     kv *tables = kv_open_lmdb(fx.location, &(store_options){0}, NULL);
     scan s = {.table = table, .prefix = {&kind, 1}};
     assert_true(txn_begin(&t, tables, true) && scan_next(&t, &s) && scan_value(&t, &s, &value));
@@ -279,7 +279,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STORE_TEST(a_damaged_record_quarantines_its_run_and_no_other),
         STORE_TEST(a_run_whose_head_is_damaged_is_reported_once_and_stays_in_the_lists),
-        STORE_TEST(a_damaged_command_fails_one_operation_of_a_batch),
+        STORE_TEST(a_damaged_command_quarantines_its_run_and_the_batch_goes_on),
         STORE_TEST(a_damaged_row_is_left_out_of_a_list_and_can_be_deleted),
         STORE_TEST(a_run_or_row_whose_key_is_damaged_is_not_taken_for_missing),
         STORE_TEST(a_damaged_long_string_is_mended_by_the_next_run_that_holds_it),
