@@ -181,9 +181,17 @@ int64_t driver_next_turn_ms(const driver *d)
     return d->stage.ready.count > 0 ? 1 : d->timed.count > 0 ? d->timer_ms : 0;
 }
 
-val driver_check(const world *w, arena *a, const claimed_run *history)
+static void tell_nobody(void *data, const event *e)
 {
-    stage s = {w};
+    (void)data;
+    (void)e;
+}
+
+val driver_check(const world *w, arena *a, const claimed_run *history, val *warnings)
+{
+    world listening = *w;
+    listening.notify = tell_nobody; /* so that the batch keeps its events */
+    stage s = {&listening};
     run *r = run_new(&s, history, true);
     val failure = val_out_of_memory();
     if (r) {
@@ -195,7 +203,7 @@ val driver_check(const world *w, arena *a, const claimed_run *history)
         const event *events = BUF_ITEMS(&r->batch.events, event);
         for (size_t i = 0; i < BUF_COUNT(&r->batch.events, event); i++)
             if (events[i].kind == EVENT_WARNING)
-                w->notify(w->data, &events[i]);
+                *warnings = val_append(a, *warnings, val_copy(a, events[i].value));
         run_free(r);
     }
     fiber_pool_free(&s.fibers);

@@ -28,5 +28,6 @@ void driver_written(driver *d, store_op *op);
 /* When the next turn is due: 0 for never, and any past time for at once. */
 int64_t driver_next_turn_ms(const driver *d);
 
-/* Replays a whole history against the code, with no effects. Returns NULL, or a failure in `a`. */
-val driver_check(const world *w, arena *a, const claimed_run *history);
+/* Replays a whole history against the code, with no effects. Returns NULL, or a failure in `a`.
+ * Any thread may call it. It appends to the list `warnings`. */
+val driver_check(const world *w, arena *a, const claimed_run *history, val *warnings);

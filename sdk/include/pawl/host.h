@@ -186,6 +186,7 @@ typedef struct {
     const char *status; /* NULL for any */
     bool unfinished;    /* only runs that have not ended */
     size_t limit;       /* 0 for all */
+    const char *before; /* for the next page: only runs that were started before this one */
     PAWL_RESERVED;
 } pawl_runs_opts;
 

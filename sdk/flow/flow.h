@@ -1,0 +1,20 @@
+/* What the public durable calls share. */
+#pragma once
+
+#include "engine/scope/nest.h"
+
+#include <pawl/pawl.h>
+
+/* NULL if `c` is the scope that is running. Otherwise it fails the current frame, and returns that failure. */
+val flow_misuse(const scope *c, const char *function);
+/* Fails the scope for a bad argument, and returns its sticky error. The call still takes its number. */
+val flow_refuse(scope *c, const char *function, const char *format, ...) PRINTF_LIKE(3, 4);
+/* The JSON Schema in `text`; NULL for NULL; or a failure that says it is `whose`. */
+val flow_schema(arena *a, const char *text, const char *whose);
+
+/* NULL if a run can have these settings; else an "invalid" failure. */
+val settings_check(arena *a, val settings);
+/* Installs the handler that the run's setting "policy" asks for. */
+void guard_install(scope *top);
+/* pawl_approve, with the schema parsed. */
+val guard_approve(scope *c, const char *name, val payload, const pawl_approve_opts *opts, val schema);

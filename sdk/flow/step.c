@@ -1,0 +1,178 @@
+#include "sdk/flow/step.h"
+
+#include "sdk/flow/flow.h"
+
+#include <string.h>
+
+enum { USUAL_COMMAND_TIMEOUT_MS = 60000, USUAL_OUTPUT_BYTES = 1024 * 1024 };
+
+static action with_retries(action act, const pawl_retry_opts *retry)
+{
+    act.attempts = retry->attempts;
+    act.delay_ms = retry->delay_ms;
+    act.max_delay_ms = retry->max_delay_ms;
+    return act;
+}
+
+action step_action(const pawl_step_def *step)
+{
+    return with_retries((action){EFFECT_STEP, step->name, step, step->undo ? step->undo->name : NULL, step->once,
+                                 step->probe != NULL, .timeout_ms = step->timeout_ms},
+                        &step->retry);
+}
+
+const char *step_flaw(const pawl_step_def *step)
+{
+    if (!step || !call_name_is_valid(step->name))
+        return "a step needs a definition with a name";
+    if (!step->fn)
+        return "the step has no function";
+    if (step->probe && !step->once)
+        return "only a `once` step has a probe";
+    if (step->timeout_ms < 0 || step->retry.attempts < 0 || step->retry.delay_ms < 0 || step->retry.max_delay_ms < 0)
+        return "the step's timeout or retry options are negative";
+    return step->undo && !call_name_is_valid(step->undo->name) ? "its undo step has no name" : NULL;
+}
+
+pawl_val pawl_step(pawl_ctx *c, const pawl_step_def *step, pawl_val input)
+{
+    val bad = flow_misuse(c, __func__);
+    if (bad)
+        return bad;
+    const char *flaw = step_flaw(step);
+    if (flaw)
+        return flow_refuse(c, __func__, "\"%s\": %s", step && step->name ? step->name : "", flaw);
+    const world *w = c->run->world;
+    action act = {0};
+    if (step->undo && !w->find_step(w->data, step->undo->name, &act))
+        return flow_refuse(c, __func__, "\"%s\" is undone by \"%s\", which must be registered with pawl_add_step",
+                           step->name, step->undo->name);
+    act = step_action(step);
+    return attempt_call(c, &act, input);
+}
+
+static bool all_are_c_strings(val v)
+{
+    for (size_t i = 0; i < val_len(v); i++)
+        if (val_kind_of(val_at(v, i)) != VAL_STR || strlen(val_str_or(val_at(v, i), "")) != val_len(val_at(v, i)))
+            return false;
+    return true;
+}
+
+static const char *command_flaw(const pawl_exec_opts *opts)
+{
+    if (!opts || val_kind_of(opts->command) != VAL_LIST || val_len(opts->command) == 0 ||
+        !all_are_c_strings(opts->command))
+        return "`command` must be a list of strings: the program and its arguments";
+    if (!val_is_null(opts->env) && (val_kind_of(opts->env) != VAL_OBJECT || !all_are_c_strings(opts->env)))
+        return "`env` must be an object of strings";
+    if (!val_is_null(opts->pass_env) &&
+        (val_kind_of(opts->pass_env) != VAL_LIST || !all_are_c_strings(opts->pass_env)))
+        return "`pass_env` must be a list of names";
+    return opts->timeout_ms < 0 || opts->max_output_bytes < 0 ? "its limits are negative" : NULL;
+}
+
+static val describe_command(arena *a, const pawl_exec_opts *opts)
+{
+    return val_object(a, "command", opts->command, "input", opts->input, "directory",
+                      opts->directory ? val_str(a, opts->directory) : NULL, "env", opts->env, "pass_env",
+                      opts->pass_env, NULL);
+}
+
+/* The limits are not part of the call, so that they can be changed under a waiting run. */
+static val command_request(scope *c, arena *a, const action *act)
+{
+    (void)c;
+    const pawl_exec_opts *opts = act->data;
+    val request = val_copy(a, describe_command(a, opts));
+    request = val_with(a, request, "timeout_ms",
+                       val_int(a, opts->timeout_ms > 0 ? opts->timeout_ms : USUAL_COMMAND_TIMEOUT_MS));
+    return val_with(a, request, "max_output_bytes",
+                    val_int(a, opts->max_output_bytes > 0 ? opts->max_output_bytes : USUAL_OUTPUT_BYTES));
+}
+
+pawl_val pawl_exec(pawl_ctx *c, const char *name, const pawl_exec_opts *opts)
+{
+    val bad = flow_misuse(c, __func__);
+    if (bad)
+        return bad;
+    const char *flaw = command_flaw(opts);
+    if (flaw)
+        return flow_refuse(c, __func__, "\"%s\": %s", name ? name : "", flaw);
+    action act = with_retries(
+        (action){EFFECT_COMMAND, name, .once = opts->once, .request = command_request, .data = opts}, &opts->retry);
+    return attempt_call(c, &act, describe_command(&c->arena, opts));
+}
+
+static val probe(pawl_io *io, const pawl_step_def *step)
+{
+    effect *e = io->effect;
+    val result = NULL;
+    pawl_resolution resolution = step->probe(io, e->input, &result);
+    if (frame_current()->error)
+        resolution = PAWL_UNKNOWN;
+    e->verdict = resolution == PAWL_DONE || resolution == PAWL_FAIL ? EFFECT_FINAL
+                 : resolution == PAWL_RETRY                         ? EFFECT_MAY_RETRY
+                                                                    : EFFECT_UNKNOWN;
+    if (resolution == PAWL_FAIL && !val_failed(result))
+        return val_fail(&e->arena, "in_doubt", "step \"%s\" was in doubt, and its probe failed it", e->name);
+    return result;
+}
+
+void step_perform(pawl_io *io)
+{
+    effect *e = io->effect;
+    const pawl_step_def *step = e->code;
+    if (atomic_load(&e->stopping)) {
+        e->result = val_fail(&e->arena, "cancelled", "step \"%s\" was stopped before it began", e->name);
+        e->verdict = e->kind == EFFECT_PROBE ? EFFECT_UNKNOWN : EFFECT_FINAL;
+        return;
+    }
+    frame f = {&e->arena, .io = io};
+    frame_enter(&f);
+    val result = e->kind == EFFECT_PROBE ? probe(io, step) : step->fn(io, e->input);
+    frame_leave(&f);
+    /* A misread value would be misread again. */
+    if (f.error && e->verdict != EFFECT_UNKNOWN)
+        e->verdict = EFFECT_FINAL;
+    e->result = f.error ? f.error : result ? result : val_null();
+}
+
+const char *pawl_idempotency_key(pawl_io *io)
+{
+    return io->effect->key;
+}
+
+void *pawl_state(pawl_io *io)
+{
+    return io->state;
+}
+
+bool pawl_stopping(pawl_io *io)
+{
+    return atomic_load(&io->effect->stopping);
+}
+
+pawl_val pawl_give_up(pawl_io *io, pawl_val failure)
+{
+    io->effect->verdict = EFFECT_FINAL;
+    return failure;
+}
+
+pawl_val pawl_retry_after(pawl_io *io, int64_t delay_ms, pawl_val failure)
+{
+    io->effect->verdict = EFFECT_MAY_RETRY;
+    io->effect->retry_after_ms = delay_ms;
+    return failure;
+}
+
+pawl_val pawl_unsure(pawl_io *io, pawl_val failure)
+{
+    io->effect->verdict = EFFECT_UNKNOWN;
+    return failure;
+}
+
+void pawl_bill(pawl_io *io, int64_t cost, int64_t tokens)
+{
+    spend_add(&io->effect->spent, (spend){cost > 0 ? cost : 0, tokens > 0 ? tokens : 0});
+}

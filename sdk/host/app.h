@@ -1,0 +1,26 @@
+/* What a program registers during setup. It does not change afterwards, so any thread may read it. */
+#pragma once
+
+#include "engine/run/world.h"
+#include "journal/base/map.h"
+
+#include <pawl/host.h>
+
+struct pawl_app {
+    arena arena;
+    map workflows, steps;
+    buf workflow_names; /* of const char * */
+    buf observers;
+    val settings;
+    void *state;
+    val mistake; /* the first */
+};
+
+/* Calls `setup`, which may be NULL. Returns NULL, or a failure that lives as long as the app. */
+val app_set_up(pawl_app *app, pawl_setup_fn setup, void *state);
+void app_free(pawl_app *app);
+pawl_fn app_workflow(const pawl_app *app, const char *name);
+const pawl_step_def *app_step(const pawl_app *app, const char *name);
+/* A "no_workflow" failure, whose data is the names that there are. */
+val app_lacks(const pawl_app *app, arena *a, const char *name);
+void app_notify(const pawl_app *app, pawl_host *host, const event *e);

@@ -1,0 +1,195 @@
+#include "sdk/host/host.h"
+
+#include "engine/run/message.h"
+#include "journal/base/limits.h"
+#include "sdk/frame.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *store_location(const pawl_open_opts *opts)
+{
+    const char *location = opts->store ? opts->store : getenv("PAWL_STORE");
+    return opts->store || (location && *location) ? location : ".pawl";
+}
+
+static val open_parts(pawl_host *h, pawl_setup_fn setup, const pawl_open_opts *opts)
+{
+    arena *a = &h->app.arena;
+    val failure = app_set_up(&h->app, setup, opts->state);
+    if (failure)
+        return failure;
+    if (opts->workflow && !app_workflow(&h->app, opts->workflow))
+        return app_lacks(&h->app, a, opts->workflow);
+    problem p;
+    h->store = store_open(store_location(opts), &(store_options){.create = !opts->must_exist}, &p);
+    if (!h->store)
+        return host_store_failure(a, p.message);
+    return pump_open(&h->pump, h) ? NULL : val_out_of_memory();
+}
+
+bool host_init(pawl_host *h, const host_ops *ops, pawl_setup_fn setup, const pawl_open_opts *opts)
+{
+    hash_init();
+    h->ops = ops;
+    h->on_demand = opts->on_demand;
+    board_init(&h->board);
+    val failure = open_parts(h, setup, opts);
+    if (failure && frame_arena())
+        frame_fail(val_copy(frame_arena(), failure));
+    return !failure;
+}
+
+void host_free(pawl_host *h)
+{
+    pump_close(&h->pump);
+    if (h->store)
+        store_close(h->store);
+    board_free(&h->board);
+    app_free(&h->app);
+}
+
+void pawl_stop(pawl_host *h)
+{
+    if (!h)
+        return;
+    board_stop(&h->board);
+    if (h->ops->nudge)
+        h->ops->nudge(h);
+}
+
+void pawl_close(pawl_host *h)
+{
+    if (!h)
+        return;
+    pawl_stop(h);
+    h->ops->close(h);
+}
+
+val host_enter(pawl_host *h, const char *function, arena **a)
+{
+    const frame *f = frame_current();
+    *a = frame_arena();
+    if (!f)
+        return frame_missing();
+    for (; f; f = f->outer)
+        if (f->scope)
+            return frame_fail(val_fail(*a, "invalid", "%s cannot be called from a workflow; use a step", function));
+    return h ? NULL : val_fail(*a, "invalid", "%s: the host is NULL", function);
+}
+
+int64_t host_now(pawl_host *h)
+{
+    return h->ops->now_ms(h);
+}
+
+void host_write(pawl_host *h, store_op *const *ops, size_t count)
+{
+    if (count == 0)
+        return;
+    if (h->ops->nudge && !h->ops->is_pumping(h)) {
+        submission s = {ops, count};
+        board_submit(&h->board, &s);
+        h->ops->nudge(h);
+        board_await(&h->board, &s);
+        return;
+    }
+    store_write(h->store, ops, count, host_now(h));
+    board_set(&h->board, &h->board.written_directly);
+    if (h->ops->nudge)
+        h->ops->nudge(h);
+}
+
+store_op host_submit(pawl_host *h, arena *a, store_submission s)
+{
+    store_op op = {OP_SUBMIT, .submit = s, a, STORE_FAILED};
+    if (!a->failed)
+        host_write(h, &(store_op *){&op}, 1);
+    return op;
+}
+
+void host_look_for_work(pawl_host *h)
+{
+    board_set(&h->board, &h->board.changed);
+    if (h->ops->nudge)
+        h->ops->nudge(h);
+}
+
+val host_store_failure(arena *a, const char *why)
+{
+    return why ? val_fail(a, "store", "%s", why) : val_out_of_memory();
+}
+
+val host_find_run(pawl_host *h, arena *a, const char *id, run_info *info)
+{
+    if (!id || !*id)
+        return val_fail(a, "invalid", "a run's id is needed");
+    store_reader reader = {a};
+    store_result result = strlen(id) > LIMIT_ID_BYTES ? STORE_NOT_FOUND : store_get_run(h->store, &reader, id, info);
+    if (result == STORE_OK)
+        return NULL;
+    run_info *found = NULL;
+    size_t count = 0;
+    if (result == STORE_NOT_FOUND && strlen(id) <= LIMIT_ID_BYTES)
+        result = store_list_runs(h->store, &reader, &(run_filter){.id_prefix = id, .limit = 2}, &found, &count);
+    if (result != STORE_OK && result != STORE_NOT_FOUND)
+        return host_store_failure(a, reader.problem.message);
+    if (count == 0)
+        return val_fail(a, "not_found", "no run has the id \"%s\"", id);
+    if (count > 1)
+        return val_fail(a, "ambiguous", "more than one run's id starts with \"%s\", such as %s and %s", id,
+                        found[0].id, found[1].id);
+    *info = found[0];
+    return NULL;
+}
+
+val host_list_family(pawl_host *h, arena *a, const char *root, run_info **members, size_t *count)
+{
+    store_reader reader = {a};
+    run_filter filter = {(RUN_BIT(RUN_STATUS_COUNT) - 1) & ~RUN_ENDED, .root = root};
+    if (store_list_runs(h->store, &reader, &filter, members, count) != STORE_OK)
+        return host_store_failure(a, reader.problem.message);
+    return NULL;
+}
+
+val host_load_history(pawl_host *h, arena *a, const run_info *info, tree *t, claimed_run *records)
+{
+    store_reader reader = {a};
+    store_record *all = NULL;
+    size_t count = 0;
+    if (store_read(h->store, &reader, info->id, 1, 0, &all, &count) != STORE_OK)
+        return host_store_failure(a, reader.problem.message);
+    if (records)
+        *records = (claimed_run){*info, all, count};
+    t->whole = true;
+    tree_result result = tree_load(t, all, count);
+    if (result == TREE_MALFORMED)
+        return val_fail(a, "store", "the records of run %s do not fit together, or are of a newer Pawl", info->id);
+    return result == TREE_OK ? NULL : val_out_of_memory();
+}
+
+/* Ids in order of time go to the end of the store's index, which keeps a commit to few pages. */
+static val new_id(pawl_host *h, arena *a)
+{
+    enum { TIME_CHARS = 9, BITS = 5, MASK = 31 };
+    char id[DERIVED_ID_LEN];
+    uint64_t now_ms = (uint64_t)host_now(h);
+    uint64_t bits = h->ops->random(h);
+    for (size_t i = 0; i < TIME_CHARS; i++)
+        id[i] = ID_ALPHABET[now_ms >> (BITS * (TIME_CHARS - 1 - i)) & MASK];
+    for (size_t i = TIME_CHARS; i < sizeof id; i++, bits >>= BITS)
+        id[i] = ID_ALPHABET[bits & MASK];
+    return val_strn(a, (slice){id, sizeof id});
+}
+
+val host_run_id(pawl_host *h, arena *a, const char *given)
+{
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:@+=";
+    if (!given)
+        return new_id(h, a);
+    size_t len = strspn(given, allowed);
+    if (len == 0 || given[len] || len > LIMIT_ID_BYTES)
+        return val_fail(a, "invalid", "\"%.*s\" cannot be a run's id: use 1 to %d letters, digits and -_.:@+=",
+                        LIMIT_ID_BYTES, given, LIMIT_ID_BYTES);
+    return val_str(a, given);
+}

@@ -1,0 +1,277 @@
+#include "sdk/host/pump.h"
+
+#include "engine/run/status.h"
+#include "sdk/flow/flow.h"
+#include "sdk/flow/step.h"
+#include "sdk/host/host.h"
+
+enum { CLAIM_AT_ONCE = 512, CLAIM_AGAIN_MS = 1000 };
+
+static int64_t now_ms(void *data)
+{
+    return host_now(data);
+}
+
+static uint64_t draw(void *data)
+{
+    pawl_host *h = data;
+    return h->ops->random(h);
+}
+
+static void launch(void *data, effect *e)
+{
+    pawl_host *h = data;
+    h->ops->launch(h, e);
+}
+
+static void stop(void *data, effect *e)
+{
+    pawl_host *h = data;
+    h->ops->stop(h, e);
+}
+
+static void notify(void *data, const event *e)
+{
+    pawl_host *h = data;
+    app_notify(&h->app, h, e);
+}
+
+static void released(void *data, const char *root, run_status status)
+{
+    pawl_host *h = data;
+    h->pump.claim_wanted |= status == RUN_QUEUED;
+    board_fire(&h->board, root);
+}
+
+static scope_fn find_workflow(void *data, const char *name)
+{
+    return app_workflow(&((pawl_host *)data)->app, name);
+}
+
+static bool find_step(void *data, const char *name, action *act)
+{
+    const pawl_step_def *step = app_step(&((pawl_host *)data)->app, name);
+    if (step)
+        *act = step_action(step);
+    return step != NULL;
+}
+
+static store_result get_row(void *data, store_reader *r, const char *key, store_row *row)
+{
+    return store_get_row(((pawl_host *)data)->store, r, key, row);
+}
+
+static store_result read_blobs(void *data, store_reader *r, const digest *head, store_blob **blobs, size_t *count)
+{
+    return store_read_blobs(((pawl_host *)data)->store, r, head, blobs, count);
+}
+
+bool pump_open(pump *p, pawl_host *host)
+{
+    *p = (pump){host,
+                {host, now_ms, draw, launch, stop, host->app.observers.len > 0 ? notify : NULL, released,
+                 find_workflow, find_step, guard_install, get_row, read_blobs},
+                .claim_wanted = true};
+    p->driver = driver_new(&p->world);
+    return p->driver != NULL;
+}
+
+void pump_close(pump *p)
+{
+    driver_free(p->driver);
+    buf_free(&p->next);
+    buf_free(&p->batch);
+    arena_free(&p->claimed);
+    *p = (pump){0};
+}
+
+static void warn(pump *p, const char *run_id, const char *what, const char *why)
+{
+    arena a = {0};
+    val text = val_strf(&a, "%s: %s", what, why ? why : "out of memory");
+    app_notify(&p->host->app, p->host, &(event){EVENT_WARNING, run_id, "", 0, text});
+    arena_free(&a);
+}
+
+static void fetch_commands(pump *p)
+{
+    arena a = {0};
+    const char **runs = NULL;
+    size_t count = 0;
+    if (store_renew(p->host->store, &(store_reader){&a}, &runs, &count) == STORE_OK)
+        for (size_t i = 0; i < count; i++)
+            driver_poke(p->driver, runs[i]);
+    arena_free(&a);
+    p->claim_wanted = true;
+}
+
+void pump_poll(pump *p)
+{
+    fetch_commands(p);
+    board_fire(&p->host->board, NULL);
+}
+
+static const store_command *commands_of(const store_op *op, size_t *count)
+{
+    *count = op->type == OP_COMMIT ? op->commit.command_count : op->type == OP_SUBMIT ? op->submit.command_count : 0;
+    return op->type == OP_COMMIT ? op->commit.commands : op->submit.commands;
+}
+
+static void add_claim(pump *p)
+{
+    pawl_host *h = p->host;
+    size_t room = driver_room(p->driver);
+    if (!p->claim_wanted || room == 0)
+        return;
+    p->claim_wanted = false;
+    p->wake_ms = 0;
+    store_claim claim = {BUF_ITEMS(&h->app.workflow_names, const char *),
+                         BUF_COUNT(&h->app.workflow_names, const char *),
+                         .limit = room < CLAIM_AT_ONCE ? room : CLAIM_AT_ONCE};
+    if (h->on_demand)
+        claim.roots = board_roots(&h->board, &p->claimed, &claim.root_count);
+    p->claim = (store_op){OP_CLAIM, .claim = claim, &p->claimed};
+    store_op *op = &p->claim;
+    p->claiming = !p->claimed.failed && (!h->on_demand || claim.root_count > 0) && buf_add(&p->batch, &op, sizeof op);
+    if (!p->claiming)
+        arena_free(&p->claimed);
+}
+
+static void add_submissions(pump *p)
+{
+    board_take_submissions(&p->host->board, &p->submissions);
+    LIST_EACH(&p->submissions, submission, link, s)
+    {
+        for (size_t i = 0; i < s->count; i++)
+            s->ops[i]->result = STORE_FAILED; /* unless it gets into the batch */
+        buf_add(&p->batch, s->ops, s->count * sizeof *s->ops);
+        p->claim_wanted = true;
+    }
+}
+
+bool pump_turn(pump *p)
+{
+    board *b = &p->host->board;
+    if (!p->draining && board_is_stopped(b)) {
+        p->draining = true;
+        driver_drain(p->driver);
+    }
+    if (board_take(b, &b->written_directly))
+        fetch_commands(p);
+    p->next.failed = false;
+    driver_turn(p->driver, &p->next);
+    if (p->writing)
+        return false;
+    buf spare = p->batch;
+    p->batch = p->next;
+    p->next = spare;
+    p->commit_count = BUF_COUNT(&p->batch, store_op *);
+    for (size_t i = 0; i < p->commit_count; i++)
+        p->claim_wanted |= BUF_ITEMS(&p->batch, store_op *)[i]->commit.command_count > 0;
+    add_submissions(p);
+    if (p->wake_ms != 0 && p->wake_ms <= host_now(p->host)) {
+        p->wake_ms = 0;
+        p->claim_wanted = true;
+    }
+    p->claim_wanted |= board_take(b, &b->changed);
+    add_claim(p);
+    p->writing = p->batch.len > 0 || p->submissions.count > 0;
+    return p->writing;
+}
+
+void pump_write(pump *p)
+{
+    store_write(p->host->store, BUF_ITEMS(&p->batch, store_op *), BUF_COUNT(&p->batch, store_op *),
+                host_now(p->host));
+}
+
+static void hand_back(pump *p, const run_info *info)
+{
+    int64_t wake_ms = host_now(p->host) + CLAIM_AGAIN_MS;
+    arena a = {0};
+    store_op op = {OP_COMMIT,
+                   .commit = {info->id, info->epoch, info->position, .inbox_read = info->inbox_read,
+                              .status = RUN_WAITING, wake_ms},
+                   &a};
+    store_write(p->host->store, &(store_op *){&op}, 1, host_now(p->host));
+    arena_free(&a);
+    p->wake_ms = time_earlier(p->wake_ms, wake_ms);
+}
+
+static void adopt_claimed(pump *p)
+{
+    const store_claim *claim = &p->claim.claim;
+    if (p->claim.result != STORE_OK) {
+        p->wake_ms = time_earlier(p->wake_ms, host_now(p->host) + CLAIM_AGAIN_MS);
+        return;
+    }
+    p->wake_ms = time_earlier(p->wake_ms, claim->next_wake_ms);
+    p->claim_wanted |= claim->run_count == claim->limit;
+    for (size_t i = 0; i < claim->run_count; i++) {
+        const claimed_run *claimed = &claim->runs[i];
+        if (claimed->damage) {
+            warn(p, claimed->info.id, "the run is quarantined", claimed->damage);
+            board_fire(&p->host->board, NULL);
+        } else if (!driver_adopt(p->driver, claimed)) {
+            hand_back(p, &claimed->info);
+        }
+    }
+}
+
+/* Once for each spell of trouble, since every write is tried again each second. */
+static void report_failures(pump *p)
+{
+    const store_op *failed = p->claiming && p->claim.result != STORE_OK ? &p->claim : NULL;
+    for (size_t i = 0; i < p->commit_count && !failed; i++) {
+        const store_op *op = BUF_ITEMS(&p->batch, store_op *)[i];
+        if (op->result == STORE_FAILED || op->result == STORE_DAMAGED)
+            failed = op;
+    }
+    if (failed && !p->failing)
+        warn(p, NULL, "nothing new will start until the store can be written", failed->why);
+    if (failed || p->commit_count > 0)
+        p->failing = failed != NULL;
+}
+
+static void follow_up(pump *p, const store_op *op)
+{
+    size_t count = 0;
+    const store_command *commands = commands_of(op, &count);
+    for (size_t i = 0; i < count; i++)
+        if (commands[i].type != COMMAND_START)
+            driver_poke(p->driver, commands[i].run);
+    if (op->type == OP_COMMIT)
+        p->wake_ms = time_earlier(p->wake_ms, op->commit.wake_ms);
+}
+
+void pump_written(pump *p)
+{
+    store_op **ops = BUF_ITEMS(&p->batch, store_op *);
+    report_failures(p);
+    for (size_t i = 0; i < BUF_COUNT(&p->batch, store_op *); i++) {
+        if (ops[i]->result == STORE_OK)
+            follow_up(p, ops[i]);
+        if (i < p->commit_count)
+            driver_written(p->driver, ops[i]);
+    }
+    if (p->claiming)
+        adopt_claimed(p);
+    arena_free(&p->claimed);
+    board_finish_submissions(&p->host->board, &p->submissions);
+    buf_truncate(&p->batch, 0);
+    p->writing = p->claiming = false;
+}
+
+int64_t pump_next_turn_ms(const pump *p)
+{
+    if (p->writing)
+        return driver_next_turn_ms(p->driver);
+    if (p->next.len > 0 || (p->claim_wanted && driver_room(p->driver) > 0))
+        return 1;
+    return time_earlier(driver_next_turn_ms(p->driver), p->wake_ms);
+}
+
+bool pump_is_empty(const pump *p)
+{
+    return !p->writing && driver_run_count(p->driver) == 0;
+}

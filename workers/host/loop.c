@@ -1,0 +1,285 @@
+/* The real host: a libuv loop on a thread of its own, which turns the pump and carries out effects. Callbacks
+ * only take note of what happened. Scopes run just before the loop sleeps, and so never inside libcurl. */
+#include "sdk/frame.h"
+#include "sdk/host/host.h"
+#include "workers/host/clock.h"
+#include "workers/host/pool.h"
+#include "workers/host/writer.h"
+#include "workers/model/models.h"
+#include "workers/tools/command.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { POLL_MS = 1000, TURNS_IN_A_ROW = 16 };
+
+typedef struct {
+    pawl_host host;
+    uv_loop_t loop;
+    uv_async_t wakeup;
+    uv_prepare_t before_sleep;
+    uv_timer_t next_turn, poll;
+    uv_poll_t hint;
+    pthread_t thread;
+    pool pool;
+    writer writer;
+    models *models;
+    size_t bodies, transfers; /* effects under way on the pool, and on the loop */
+    atomic_bool closing;
+} live_host;
+
+static _Thread_local const pawl_host *pumping;
+
+static live_host *live(pawl_host *h)
+{
+    return (live_host *)h;
+}
+
+static int64_t now_ms(pawl_host *h)
+{
+    (void)h;
+    return clock_now_ms();
+}
+
+static uint64_t draw(pawl_host *h)
+{
+    (void)h;
+    uint64_t bits = 0;
+    randombytes_buf(&bits, sizeof bits);
+    return bits;
+}
+
+static void wake(void *data)
+{
+    uv_async_send(&((live_host *)data)->wakeup);
+}
+
+static void nudge(pawl_host *h)
+{
+    wake(h);
+}
+
+static bool is_pumping(pawl_host *h)
+{
+    return pumping == h;
+}
+
+static void transfer_finished(effect *e)
+{
+    live_host *l = e->host;
+    l->transfers--;
+    driver_finished(l->host.pump.driver, e);
+    wake(l);
+}
+
+static void streamed(effect *e, slice text)
+{
+    live_host *l = e->host;
+    if (!e->waiter || l->host.app.observers.len == 0)
+        return;
+    arena a = {0};
+    app_notify(&l->host.app, &l->host, &(event){EVENT_CHUNK, e->run, e->name, e->attempt, val_text(&a, text)});
+    arena_free(&a);
+}
+
+static void launch(pawl_host *h, effect *e)
+{
+    live_host *l = live(h);
+    if (e->kind == EFFECT_STEP || e->kind == EFFECT_PROBE) {
+        l->bodies++;
+        pool_run(&l->pool, e);
+        return;
+    }
+    l->transfers++;
+    e->host = l;
+    e->finished = transfer_finished;
+    e->streamed = streamed;
+    uv_update_time(&l->loop);
+    if (e->kind == EFFECT_MODEL)
+        models_start(l->models, e);
+    else
+        command_start(&l->loop, e);
+}
+
+static void stop(pawl_host *h, effect *e)
+{
+    (void)h;
+    if (e->stop)
+        e->stop(e);
+}
+
+static bool idle(pawl_host *h, watcher *w, int64_t until_ms)
+{
+    int64_t wait_ms = until_ms - clock_now_ms();
+    if (until_ms == 0 || wait_ms > 0)
+        board_sleep(&h->board, w, until_ms == 0 ? 0 : wait_ms);
+    return true;
+}
+
+static void collect(live_host *l)
+{
+    pump *p = &l->host.pump;
+    if (writer_has_finished(&l->writer))
+        pump_written(p);
+    list finished = {0};
+    pool_collect(&l->pool, &finished);
+    for (effect *e = NULL; (e = LIST_POP(&finished, effect, link)); l->bodies--)
+        driver_finished(p->driver, e);
+}
+
+/* False once there is nothing more to do without waiting. */
+static bool turn(live_host *l)
+{
+    pump *p = &l->host.pump;
+    collect(l);
+    if (!pump_turn(p))
+        return false;
+    /* With nothing else to do meanwhile, handing the batch over would only add two thread switches. */
+    bool alone = l->transfers == 0 && l->bodies == 0 && driver_run_count(p->driver) <= 1;
+    if (!alone && writer_begin(&l->writer))
+        return false;
+    pump_write(p);
+    pump_written(p);
+    return true;
+}
+
+static void close_handle(uv_handle_t *handle)
+{
+    if (handle->loop && !uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    (void)timer;
+}
+
+static void on_before_sleep(uv_prepare_t *handle)
+{
+    live_host *l = handle->data;
+    pump *p = &l->host.pump;
+    int turns = 0;
+    while (turn(l) && ++turns < TURNS_IN_A_ROW)
+        continue;
+    if (atomic_load(&l->closing) && pump_is_empty(p) && l->bodies + l->transfers == 0) {
+        uv_stop(&l->loop);
+        return;
+    }
+    int64_t due_ms = turns == TURNS_IN_A_ROW ? 1 : pump_next_turn_ms(p);
+    if (due_ms == 0) {
+        uv_timer_stop(&l->next_turn);
+        return;
+    }
+    int64_t wait_ms = due_ms - clock_now_ms();
+    uv_update_time(&l->loop);
+    uv_timer_start(&l->next_turn, on_timer, wait_ms > 0 ? (uint64_t)wait_ms : 0, 0);
+}
+
+static void on_poll(uv_timer_t *timer)
+{
+    pump_poll(&((live_host *)timer->data)->host.pump);
+}
+
+static void on_hint(uv_poll_t *handle, int status, int events)
+{
+    (void)status;
+    (void)events;
+    live_host *l = handle->data;
+    store_clear_hint(l->host.store);
+    pump_poll(&l->host.pump);
+}
+
+static void *run_loop(void *data)
+{
+    live_host *l = data;
+    pumping = &l->host;
+    uv_run(&l->loop, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+static int add_handles(live_host *l)
+{
+    l->before_sleep.data = l->poll.data = l->hint.data = l;
+    uv_prepare_init(&l->loop, &l->before_sleep);
+    uv_prepare_start(&l->before_sleep, on_before_sleep);
+    uv_timer_init(&l->loop, &l->next_turn);
+    uv_timer_init(&l->loop, &l->poll);
+    uv_timer_start(&l->poll, on_poll, POLL_MS, POLL_MS);
+    int hint_fd = store_hint_fd(l->host.store);
+    if (hint_fd >= 0 && uv_poll_init(&l->loop, &l->hint, hint_fd) == 0)
+        uv_poll_start(&l->hint, UV_READABLE, on_hint);
+    l->models = models_open(&l->loop);
+    return l->models ? uv_async_init(&l->loop, &l->wakeup, NULL) : UV_ENOMEM;
+}
+
+/* The program's signals go to its own threads, and a closed pipe or socket gives an error here. */
+static int start_thread(live_host *l)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGPROF};
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int error = pthread_create(&l->thread, NULL, run_loop, l);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return -error;
+}
+
+static void dismantle(live_host *l)
+{
+    pool_free(&l->pool);
+    writer_free(&l->writer);
+    models_close(l->models);
+    uv_handle_t *handles[] = {(uv_handle_t *)&l->wakeup, (uv_handle_t *)&l->before_sleep,
+                              (uv_handle_t *)&l->next_turn, (uv_handle_t *)&l->poll, (uv_handle_t *)&l->hint};
+    for (size_t i = 0; i < COUNT_OF(handles); i++)
+        close_handle(handles[i]);
+    uv_run(&l->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&l->loop);
+}
+
+static void close_host(pawl_host *h)
+{
+    live_host *l = live(h);
+    atomic_store(&l->closing, true);
+    wake(l);
+    pthread_join(l->thread, NULL);
+    dismantle(l);
+    host_free(h);
+    free(l);
+}
+
+static int start(live_host *l)
+{
+    int error = uv_loop_init(&l->loop);
+    if (error)
+        return error;
+    pool_init(&l->pool, l->host.app.state, wake, l);
+    writer_init(&l->writer, &l->host.pump, wake, l);
+    if ((error = add_handles(l)) || (error = start_thread(l)))
+        dismantle(l);
+    return error;
+}
+
+pawl_host *pawl_open(pawl_setup_fn setup, const pawl_open_opts *opts)
+{
+    static const host_ops ops = {now_ms, draw, launch, stop, nudge, is_pumping, idle, close_host};
+    live_host *l = calloc(1, sizeof *l);
+    if (!l) {
+        frame_fail(val_out_of_memory());
+        return NULL;
+    }
+    if (host_init(&l->host, &ops, setup, opts ? opts : &(pawl_open_opts){0})) {
+        int error = start(l);
+        if (!error)
+            return &l->host;
+        if (frame_arena())
+            frame_fail(val_fail(frame_arena(), "host", "the host's thread cannot be started: %s", uv_strerror(error)));
+    }
+    host_free(&l->host);
+    free(l);
+    return NULL;
+}

@@ -1,0 +1,96 @@
+#include "workers/host/pool.h"
+
+#include "journal/base/limits.h"
+#include "sdk/flow/step.h"
+
+static void *work(void *data);
+
+void pool_init(pool *p, void *state, void (*ready)(void *data), void *data)
+{
+    *p = (pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .state = state, ready, data};
+    pthread_sigmask(SIG_SETMASK, NULL, &p->signals);
+}
+
+/* One thread at a time is called, and calls the next only if work is left. So quick bodies keep few threads
+ * busy, and blocking ones soon have one each. */
+static void summon(pool *p)
+{
+    if (p->summoned || p->waiting.count == 0)
+        return;
+    if (p->idle > 0) {
+        p->summoned = true;
+        pthread_cond_signal(&p->work);
+        return;
+    }
+    size_t count = BUF_COUNT(&p->threads, pthread_t);
+    p->threads.failed = false;
+    pthread_t *thread = count < LIMIT_STEP_THREADS ? buf_extend(&p->threads, sizeof *thread) : NULL;
+    p->summoned = thread && pthread_create(thread, NULL, work, p) == 0;
+    if (!p->summoned)
+        buf_truncate(&p->threads, count * sizeof *thread);
+}
+
+static void finish(pool *p, effect *e)
+{
+    list_push(&p->finished, &e->link);
+    if (p->finished.count == 1)
+        p->ready(p->data);
+}
+
+static void *work(void *data)
+{
+    pool *p = data;
+    pthread_sigmask(SIG_SETMASK, &p->signals, NULL);
+    pthread_mutex_lock(&p->mutex);
+    p->summoned = false;
+    while (!p->closing) {
+        effect *e = LIST_POP(&p->waiting, effect, link);
+        if (!e) {
+            p->idle++;
+            pthread_cond_wait(&p->work, &p->mutex);
+            p->idle--;
+            p->summoned = false;
+            continue;
+        }
+        summon(p);
+        pthread_mutex_unlock(&p->mutex);
+        step_perform(&(pawl_io){e, p->state});
+        pthread_mutex_lock(&p->mutex);
+        finish(p, e);
+    }
+    pthread_mutex_unlock(&p->mutex);
+    return NULL;
+}
+
+void pool_run(pool *p, effect *e)
+{
+    pthread_mutex_lock(&p->mutex);
+    list_push(&p->waiting, &e->link);
+    summon(p);
+    if (p->threads.len == 0) {
+        list_remove(&e->link);
+        e->result = val_out_of_memory();
+        finish(p, e);
+    }
+    pthread_mutex_unlock(&p->mutex);
+}
+
+void pool_collect(pool *p, list *finished)
+{
+    pthread_mutex_lock(&p->mutex);
+    list_move_all(finished, &p->finished);
+    pthread_mutex_unlock(&p->mutex);
+}
+
+void pool_free(pool *p)
+{
+    pthread_mutex_lock(&p->mutex);
+    p->closing = true;
+    pthread_cond_broadcast(&p->work);
+    pthread_mutex_unlock(&p->mutex);
+    for (size_t i = 0; i < BUF_COUNT(&p->threads, pthread_t); i++)
+        pthread_join(BUF_ITEMS(&p->threads, pthread_t)[i], NULL);
+    buf_free(&p->threads);
+    pthread_cond_destroy(&p->work);
+    pthread_mutex_destroy(&p->mutex);
+}

@@ -1,0 +1,30 @@
+/* The threads that run step bodies. A body may block for as long as it likes, so a thread is added whenever
+ * work is waiting and every thread is inside one. */
+#pragma once
+
+#include "engine/effect.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+typedef struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t work;
+    list waiting, finished; /* of effect */
+    buf threads;            /* of pthread_t */
+    size_t idle;
+    bool summoned; /* a thread has been woken or started, and has not yet looked for work */
+    bool closing;
+    sigset_t signals;
+    void *state;
+    void (*ready)(void *data);
+    void *data;
+} pool;
+
+/* Bodies run with the signal mask of the thread that calls this. `ready` is called, on one of the pool's
+ * threads, when there is something to collect. */
+void pool_init(pool *p, void *state, void (*ready)(void *data), void *data);
+void pool_run(pool *p, effect *e);
+void pool_collect(pool *p, list *finished);
+/* Every effect must have been collected. */
+void pool_free(pool *p);
