@@ -262,6 +262,7 @@ static void print_size_and_purge_rate(void)
         arena_free(&a);
     }
     printf("%-34s %9.0f runs a second\n", "purge, 256 a batch", (double)w.runs / (seconds() - began));
+    printf("%-34s %9.0f steps a second\n", "10-step runs in the purged room", drive(s, &w, RUN_COMPLETED));
     store_close(s);
     remove_tree(folder);
 }

@@ -185,6 +185,39 @@ static void a_record_that_was_changed_with_its_checksum_breaks_the_chain(NO_STAT
     assert_says(fx.reader.problem.message, "run a: its records do not match their hash chain");
 }
 
+static void a_running_run_whose_head_is_lost_does_not_go_back_to_its_claim(NO_STATE)
+{
+    start_and_take("a");
+    append("a", body("a finished step"));
+    rewrite_first(TABLE_HOT, KEY_RUNNING_HEAD, true);
+    reopen();
+    assert_int_equal(find_run("a"), STORE_DAMAGED);
+    assert_string_equal(claim_ids((store_claim){.limit = 9}), "a");
+    assert_says(fx.last->claim.runs->damage, "run a: its head is missing");
+}
+
+static void a_damaged_index_value_does_not_hide_a_due_run(NO_STATE)
+{
+    assert_applied(start_op("rootX", "flow", NULL));
+    damage((slice){"flow\0rootX", 10});
+    assert_string_equal(
+        claim_ids((store_claim){.roots = (const char *[]){"rootX"}, .root_count = 1, .limit = 9}), "rootX");
+    assert_null(fx.last->claim.runs->damage);
+}
+
+static void a_list_of_all_ids_names_a_run_whose_id_leads_nowhere(NO_STATE)
+{
+    run_info *runs = NULL;
+    size_t count = 0;
+    start("hurt");
+    start("well");
+    damage((slice){"hurt\0\0\0\0\0\0\0\1", 12});
+    assert_ok(store_list_runs(fx.store, &fx.reader, &(run_filter){.id_prefix = ""}, &runs, &count));
+    assert_int_equal(count, 2);
+    assert_says(runs[0].damage, "run hurt");
+    assert_null(runs[1].damage);
+}
+
 static void lost_counters_are_recovered_without_overwriting_anything(NO_STATE)
 {
     for (size_t i = 0; i < 40; i++) {
@@ -286,6 +319,9 @@ int main(void)
         STORE_TEST(a_damaged_blob_is_mended_by_the_next_run_that_brings_it),
         STORE_TEST(an_ended_run_with_damaged_records_can_be_purged),
         STORE_TEST(a_record_that_was_changed_with_its_checksum_breaks_the_chain),
+        STORE_TEST(a_running_run_whose_head_is_lost_does_not_go_back_to_its_claim),
+        STORE_TEST(a_damaged_index_value_does_not_hide_a_due_run),
+        STORE_TEST(a_list_of_all_ids_names_a_run_whose_id_leads_nowhere),
         STORE_TEST(lost_counters_are_recovered_without_overwriting_anything),
         STORE_TEST(no_flipped_byte_reads_back_wrong),
     };
