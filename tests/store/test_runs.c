@@ -151,7 +151,8 @@ static void any_range_of_a_long_run_reads_back(NO_STATE)
     uint64_t seed = 1;
     for (size_t done = 0, count = 0; done < RECORDS; done += count) {
         count = done == 0 ? 256 : done == 256 ? 600 : next_random(&seed) % 9;
-        count = count < RECORDS - done ? count : RECORDS - done;
+        size_t stop = done < 1024 ? 1024 : RECORDS; /* commits end both on and past round numbers */
+        count = count < stop - done ? count : stop - done;
         store_op *op = commit_op("a", RUN_RUNNING);
         op->commit.records = written + done;
         op->commit.record_count = count;
