@@ -149,7 +149,9 @@ void driver_turn(driver *d, buf *ops)
             int64_t timer_ms = 0;
             r->writing = commit_prepare(r, &timer_ms);
             set_timer(d, r, timer_ms);
-            list_remove(&r->ready_link);
+            /* An effect that was just launched may have finished already, and woken its scope. */
+            if (r->writing || r->runnable.count == 0)
+                list_remove(&r->ready_link);
         } else {
             r->writing = true;
         }
