@@ -88,9 +88,13 @@ def test_a_tripped_budget_asks_and_approving_continues(pawl, folder):
     model = script({"say": "Dear.", "usage": {"input": 1000, "output": 1000}})
     agent = folder.agent(model=model | {"price": {"input": 100, "output": 100}}, budget={"time": "1h"})
     report = pawl.json("run", agent, "Go.", "--id", "r", "--budget", "{cost: $0.01}", code=NEEDS_SOMEONE)
-    (request,) = report["waiting"]
+    request = report["waiting"][0]
     assert (request["name"], request["payload"]["limit"]) == ("budget", 10_000)
     assert "$0.01" in pawl("approvals").stdout
     pawl("approve", request["id"])
     report = pawl.json("resume", "r")
     assert (report["output"], report["cost"]) == ("Dear.", 200_000)
+
+
+def test_an_answer_that_comes_at_once_is_heard_under_a_budget(pawl, folder):
+    assert pawl("run", folder.agent(budget={"tokens": 100_000}), "Go.").stdout == "You said: Go.\n"

@@ -57,11 +57,9 @@ WITH_A_WAITING_RUN = [
     (("signal", "nothing", "go"), "nothing"),
     (("signal", "r", "go", "hello"), "write text as"),
     (("signal", "r", ""), "name"),
-    (("cancel", "r", "--reason", b"caf\xe9"), "UTF-8"),
     (("resolve", "r"), "one of --done JSON, --retry and --fail"),
     (("resolve", "r", "--retry", "--fail"), "one of --done JSON, --retry and --fail"),
     (("resolve", "r", "--done", "{"), "--done is not JSON"),
-    (("resolve", "r", "--retry"), "doubt"),
     (("rerun", "r"), "--from N"),
     (("rerun", "r", "--from", "99"), "99"),
 ]

@@ -74,13 +74,12 @@ def test_the_store_option_beats_the_variable(app, folder):
 
 
 def test_a_run_that_waits_for_a_signal_says_so_and_goes_on_when_it_comes(app):
-    process = app.start(*plan({"signal": "go"}))
-    assert any("Waiting for the signal go" in line for line in process.stderr)
+    assert " signal r go" in app(*plan({"signal": "go"}), code=NEEDS_SOMEONE).stderr
     assert " signal r go" in app("show", "r").stdout
     assert " signal r go" in app("ls").stdout
-    app("signal", "r", "go", "-5")
-    assert finish(process).stdout == "[-5]\n"
+    assert app.follow(app("signal", "r", "go", "-5").stdout, "resume").stdout == "[-5]\n"
     app("signal", "r", "go", code=FAILED)
+    assert "no step in doubt" in app("resolve", "r", "--retry", code=FAILED).stderr
 
 
 def test_a_sleeping_run_says_until_when_and_sigterm_leaves_it_resumable(app):

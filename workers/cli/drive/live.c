@@ -105,8 +105,9 @@ void live_progress(live *l, size_t done, size_t total, const char *summary)
 static bool is_worth_telling(val entry)
 {
     int64_t until = val_int_or(val_get(entry, "until"), 0);
-    return !standing_is_request(entry) && !val_is_str(val_get(entry, "kind"), "child") &&
-           (!until || until - clock_now_ms() >= SHORT_WAIT_MS);
+    val kind = val_get(entry, "kind");
+    return (val_is_str(kind, "sleep") || val_is_str(kind, "retry")) &&
+           until - clock_now_ms() >= SHORT_WAIT_MS;
 }
 
 static void tell_waits(live *l, val report)

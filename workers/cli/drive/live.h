@@ -11,7 +11,7 @@ void live_close(live *l);                           /* after the host */
 void live_observe(const pawl_event *event, void *data);
 /* Changes to DRIVE_ONE, before any run is driven. */
 void live_follow_one(live *l);
-/* Says what the run waits for, unless that is a person or is what was said last. */
+/* Says until when the run sleeps or waits to retry, unless that is soon or is what was said last. */
 void live_tell_waits(live *l, val report);
 /* Draws the progress bar. `summary` follows it. */
 void live_progress(live *l, size_t done, size_t total, const char *summary);

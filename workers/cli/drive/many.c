@@ -165,8 +165,10 @@ static void explain(const pass *p, int64_t started_ms)
         pen_line(&c->err, INK_PLAIN, "... and %zu more.", unhappy - MOST_EXPLAINED);
         standing_put_command(c, &c->err, "To see them:", "ls", NULL, NULL);
     }
-    pen_put(&c->err, INK_PLAIN, "%s%s%s.", format_count((int64_t)p->batch->count, "run").text,
-            p->settled ? ": " : "", summary(p));
+    pen_put(&c->err, INK_PLAIN, "%s: %s", format_count((int64_t)p->batch->count, "run").text, summary(p));
+    if (p->settled < p->batch->count)
+        pen_put(&c->err, INK_PLAIN, "%s%zu to go", p->settled ? ", " : "", p->batch->count - p->settled);
+    pen_put(&c->err, INK_PLAIN, ".");
     if (earlier > 0 && p->batch->workflow)
         pen_put(&c->err, INK_PLAIN, " %zu had ended before this command; a new --id runs every line anew.",
                 earlier);

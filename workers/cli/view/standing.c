@@ -126,9 +126,19 @@ void standing_put_wait(const cli *c, pen *p, val entry)
                              cli_quote(format_member(entry, "name")));
 }
 
+/* Work that a budget holds up says nothing that the budget's request does not. */
+static val telling_waits(val run)
+{
+    val all = val_get(run, "waiting"), telling = pawl_list(NULL, 0);
+    for (size_t i = 0; i < val_len(all); i++)
+        if (!is(val_at(all, i), "kind", "budget"))
+            telling = pawl_append(telling, val_at(all, i));
+    return val_len(telling) > 0 ? telling : all;
+}
+
 static void explain_unfinished(const cli *c, pen *p, val report)
 {
-    val waiting = val_get(report, "waiting");
+    val waiting = telling_waits(report);
     bool driven = val_is_true(val_get(report, "driven")), needs_answer = false;
     if (val_is_true(val_get(report, "cancelling"))) {
         pen_line(p, INK_WARN, "A cancel is recorded, and the run has not ended yet.");
@@ -178,7 +188,7 @@ static val foremost_wait(val waiting)
 
 void standing_put_brief(const cli *c, pen *p, val run)
 {
-    val waiting = val_get(run, "waiting"), entry = foremost_wait(waiting);
+    val waiting = telling_waits(run), entry = foremost_wait(waiting);
     const char *id = format_member(run, "id"), *verb = "resume", *rest = NULL;
     bool driven = val_is_true(val_get(run, "driven"));
     if (!standing_is_still(run))

@@ -15,6 +15,7 @@ enum {
 typedef struct {
     pen *pen;
     bool full;
+    bool after_budget;
     int64_t created;
     size_t rows, row;
     size_t indents[LIMIT_SCOPE_DEPTH + 2]; /* of the next call at each depth */
@@ -25,10 +26,13 @@ static bool is(val entry, const char *key, const char *text)
     return val_is_str(val_get(entry, key), text);
 }
 
-/* Its calls say all that it would. */
-static bool is_left_out(const drawing *d, val entry)
+/* Scopes that nobody named: their calls say all that they would. */
+static bool is_left_out(drawing *d, val entry)
 {
-    return !d->full && is(entry, "kind", "iteration") && val_len(val_get(entry, "notes")) == 0;
+    bool body_of_budget = d->after_budget && is(entry, "kind", "scope");
+    d->after_budget = is(entry, "kind", "budget");
+    return !d->full && val_len(val_get(entry, "notes")) == 0 &&
+           (body_of_budget || is(entry, "kind", "iteration") || is(entry, "kind", "round"));
 }
 
 static bool count_row(val entry, void *data)
@@ -58,11 +62,27 @@ static val gist_of_reply(val reply)
     return gist;
 }
 
+/* Of a program's settings, its words, without the folder that it is in. */
+static val gist_of_command(val settings)
+{
+    val words = val_get(settings, "command");
+    const char *program = val_str_or(val_at(words, 0), ""), *slash = strrchr(program, '/');
+    buf line = {0};
+    buf_add_str(&line, slash ? slash + 1 : program);
+    for (size_t i = 1; i < val_len(words); i++)
+        buf_printf(&line, " %s", cli_quote(val_str_or(val_at(words, i), "")));
+    val gist = pawl_strf("(%s)", buf_slice(&line).data);
+    buf_free(&line);
+    return gist;
+}
+
 static void put_values_briefly(pen *p, val entry)
 {
     bool model = is(entry, "kind", "model");
     val input = model ? NULL : val_get(entry, "input"), error = val_get(entry, "error");
     val output = model ? gist_of_reply(val_get(entry, "output")) : val_get(entry, "output");
+    if (is(entry, "kind", "command"))
+        input = gist_of_command(input);
     if (!val_is_null(error))
         output = val_failed(error) ? error : val_get(error, "message");
     else if (val_equal(input, output))
@@ -133,8 +153,9 @@ static bool draw_row(val entry, void *data)
     size_t depth = (size_t)val_int_or(val_get(entry, "depth"), 0);
     depth = depth < LIMIT_SCOPE_DEPTH ? depth : LIMIT_SCOPE_DEPTH;
     size_t indent = d->indents[depth];
-    d->indents[depth + 1] = indent + (!is_left_out(d, entry) && indent < MOST_INDENT);
-    if (is_left_out(d, entry))
+    bool left_out = is_left_out(d, entry);
+    d->indents[depth + 1] = indent + (!left_out && indent < MOST_INDENT);
+    if (left_out)
         return true;
     size_t row = d->row++;
     if (row == 0)
@@ -155,6 +176,7 @@ val timeline_draw(cli *c, val report, bool full)
     drawing d = {.pen = &c->out, .full = full, .created = val_int_or(val_get(report, "created"), 0)};
     const char *id = format_member(report, "id");
     val outcome = full ? NULL : pawl_history(c->host, id, count_row, &d);
+    d.after_budget = false;
     if (!val_failed(outcome))
         outcome = pawl_history(c->host, id, draw_row, &d);
     if (d.row > 0)
