@@ -55,7 +55,7 @@ static void begin(fiber *f)
 {
     arrived_inside(f, NULL);
     f->entry(f->data);
-    INVARIANT(!"a fiber returned");
+    invariant_broken(__FILE__, __LINE__, "a fiber returned");
 }
 
 #ifdef OWN_SWITCH

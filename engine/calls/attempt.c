@@ -284,7 +284,8 @@ static void resolve_doubt(progress *p)
     if (act->has_probe && !p->overran && !request_was_made(c, p->n, p->number) && probe(p))
         return;
     /* A cancel must still learn whether there is something to undo. */
-    question q = {WAIT_IN_DOUBT, act->name, val_failure_message(p->error), p->input, .shielded = act->undo != NULL};
+    question q = {WAIT_IN_DOUBT, act->name, val_failure_message(p->error), p->input, .shielded = act->undo != NULL,
+ run_derive_id(c->run, &c->arena, p->n->id, 'k', 0)};
     val decision = request_ask(c, p->n, p->number, &q);
     val state = val_get(decision, "state");
     if (!decision)
@@ -315,7 +316,7 @@ static void advance(progress *p)
     if (p->state == STARTED) {
         settle_lost(p);
         move(p, p->act->once ? IN_DOUBT : LOST,
-             val_fail(&c->arena, "lost", "its process ended before the result was recorded"));
+             val_fail(&c->arena, "lost", ATTEMPT_LOST));
     } else if (p->state == FAILED && !c->cancelled && run_now(c->run) < p->at_ms) {
         scope_wait(c, (waiting){WAIT_RETRY, p->at_ms, .name = p->act->name, .payload = p->error});
     } else if (p->state == IN_DOUBT) {

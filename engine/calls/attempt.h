@@ -14,6 +14,8 @@
 
 #include "engine/scope/call.h"
 
+#define ATTEMPT_LOST "its process ended before the result was recorded"
+
 struct action {
     effect_kind kind;
     const char *name;

@@ -10,6 +10,7 @@ typedef struct {
     val payload, schema;
     int64_t timeout_ms;
     bool shielded; /* a cancel does not withdraw it */
+    const char *key; /* the idempotency key of a step in doubt */
 } question;
 
 /* Returns the decision, or NULL if the scope was cancelled first. */

@@ -138,7 +138,7 @@ pawl_val pawl_wait(pawl_host *h, const char *run_id, const pawl_wait_opts *opts)
     val result = may_wait(h, __func__, &a);
     if (result)
         return result;
-    int64_t until_ms = o.timeout_ms > 0 ? add_saturating(host_now(h), o.timeout_ms) : 0;
+    int64_t until_ms = o.timeout_ms != 0 ? add_saturating(host_now(h), o.timeout_ms > 0 ? o.timeout_ms : 0) : 0;
     watcher w;
     watcher_init(&w);
     slot s = {{&w}};

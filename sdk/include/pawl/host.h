@@ -103,7 +103,7 @@ PAWL_API pawl_val pawl_start(pawl_host *host, const char *workflow, pawl_val inp
                              const pawl_start_opts *opts);
 
 typedef struct {
-    int64_t timeout_ms; /* 0 for none */
+    int64_t timeout_ms; /* 0 for none; -1 does not wait */
     bool until_end;     /* keep waiting while the run needs someone */
     PAWL_RESERVED;
 } pawl_wait_opts;

@@ -1,0 +1,103 @@
+/* pawl_test_wait: the scripted people. */
+#include "engine/calls/attempt.h"
+#include "engine/value/json.h"
+#include "sdk/test/kit.h"
+
+#include <string.h>
+
+static const char *text_of(val object, const char *key)
+{
+    return val_str_or(val_get(object, key), "");
+}
+
+typedef struct {
+    const char *verb;
+    const char *kinds; /* of wait that it answers */
+    pawl_resolution resolution;
+} answer_form;
+
+static const answer_form FORMS[] = {
+    {"approve", "approval blocked"},   {"reject", "approval blocked"},
+    {"signal", "signal"},              {"done", "in_doubt", PAWL_DONE},
+    {"retry", "in_doubt", PAWL_RETRY}, {"fail", "in_doubt", PAWL_FAIL},
+    {"cancel", "approval blocked signal in_doubt sleep retry"}};
+
+static val give(pawl_host *h, const char *run_id, const answer_form *form, val answer, val wait)
+{
+    const char *reason = val_str_or(val_get(answer, "reason"), NULL);
+    val value = val_get(answer, "value");
+    if (form->resolution != PAWL_UNKNOWN)
+        return pawl_resolve(h, text_of(wait, "id"), form->resolution, value, "test");
+    if (strcmp(form->verb, "cancel") == 0)
+        return pawl_cancel(h, run_id, reason);
+    if (strcmp(form->verb, "signal") == 0)
+        return pawl_signal(h, text_of(wait, "run"), text_of(wait, "name"), value);
+    return pawl_decide(h, text_of(wait, "id"),
+                       &(pawl_decision){strcmp(form->verb, "approve") == 0, "test", reason, value});
+}
+
+/* NULL if the answer fits nothing that the run waits for; else what giving it returned. */
+static val try_answer(pawl_host *h, arena *a, val report, val answer)
+{
+    const answer_form *form = FORMS;
+    while (form < FORMS + COUNT_OF(FORMS) && !val_get(answer, form->verb))
+        form++;
+    if (form == FORMS + COUNT_OF(FORMS))
+        return val_fail(a, "invalid", "the answer %s must say approve, reject, signal, done, retry, fail or cancel",
+                        json_excerpt(a, answer));
+    val waits = val_get(report, "waiting");
+    for (size_t i = 0; i < val_len(waits); i++) {
+        val wait = val_at(waits, i);
+        if (strstr(form->kinds, text_of(wait, "kind")) && val_equal(val_get(wait, "name"), val_get(answer, form->verb)))
+            return give(h, text_of(report, "id"), form, answer, wait);
+    }
+    return NULL;
+}
+
+static val resolve_lost(kit *k, val report)
+{
+    val waits = val_get(report, "waiting");
+    for (size_t i = 0; i < val_len(waits); i++) {
+        val wait = val_at(waits, i);
+        if (!val_is_str(val_get(wait, "kind"), "in_doubt") || !val_is_str(val_get(wait, "message"), ATTEMPT_LOST))
+            continue;
+        val result = map_get(&k->once_results, val_slice(val_get(wait, "key")));
+        return pawl_resolve(&k->host, text_of(wait, "id"), result ? PAWL_DONE : PAWL_RETRY, result, "test");
+    }
+    return NULL;
+}
+
+static val give_next(kit *k, arena *a, val report)
+{
+    val given = k->resolves_lost ? resolve_lost(k, report) : NULL;
+    for (size_t i = 0; !given && i < val_len(k->opts.answers); i++) {
+        val answer = val_at(k->opts.answers, i);
+        const char *index = val_str_or(val_strf(a, "%zu", i), "");
+        given = val_get(k->used_answers, index) ? NULL : try_answer(&k->host, a, report, answer);
+        if (given && !val_is_true(val_get(answer, "always")))
+            k->used_answers = val_with(&k->arena, k->used_answers, index, val_bool(true));
+    }
+    return given;
+}
+
+pawl_val pawl_test_wait(pawl_host *h, const char *run_id)
+{
+    arena *a = NULL;
+    kit *k = kit_of(h);
+    val failure = host_enter(h, __func__, &a);
+    if (failure || !k || k->pumping)
+        return failure ? failure : val_fail(a, "invalid", "pawl_test_wait needs a test host that is at rest");
+    /* This also gives a diverged run its next try. */
+    pawl_wait(h, run_id, &(pawl_wait_opts){.timeout_ms = -1});
+    for (;;) {
+        pawl_test_advance(h, 0);
+        val report = pawl_report(h, run_id);
+        if (val_failed(report) || strstr("completed failed cancelled", text_of(report, "status")))
+            return report;
+        val given = k->host.pump.draining ? NULL : give_next(k, a, report);
+        if (val_failed(given))
+            return given;
+        if (!given && !kit_skip_ahead(k))
+            return report;
+    }
+}
