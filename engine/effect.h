@@ -52,8 +52,8 @@ struct effect {
     void (*stop)(effect *e);
     void *executor;
 
-    atomic_bool stopping;   /* its run wants it to end */
-    list_link link;         /* for whichever queue holds it */
+    atomic_bool stopping;  /* its run wants it to end */
+    list_link link;        /* for whichever queue holds it */
     struct flight *waiter; /* the engine's; NULL once nobody waits for the outcome */
 };
 

@@ -9,7 +9,8 @@ enum { USUAL_DELAY_MS = 500, USUAL_MAX_DELAY_MS = 60000 };
 
 typedef enum { READY, STARTED, LOST, FAILED, IN_DOUBT, BLOCKED, STATE_COUNT } attempt_state;
 
-static const char *const STATE_NAMES[STATE_COUNT] = {"ready", "started", "lost", "failed", "in_doubt", "blocked"};
+static const char *const STATE_NAMES[STATE_COUNT] = {"ready",  "started",  "lost",
+                                                     "failed", "in_doubt", "blocked"};
 
 typedef struct {
     scope *c;
@@ -27,10 +28,10 @@ typedef struct {
 static val as_note(const progress *p)
 {
     arena *a = &p->c->run->batch.arena;
-    return val_object(a, "state", val_str(a, STATE_NAMES[p->state]), "number", val_int(a, p->number), "failures",
-                      p->failures ? val_int(a, p->failures) : NULL, "at", p->at_ms ? val_int(a, p->at_ms) : NULL,
-                      "spent", spend_value(a, p->spent), "reserved", spend_value(a, p->reserved), "error",
-                      p->error, NULL);
+    return val_object(a, "state", val_str(a, STATE_NAMES[p->state]), "number", val_int(a, p->number),
+                      "failures", p->failures ? val_int(a, p->failures) : NULL, "at",
+                      p->at_ms ? val_int(a, p->at_ms) : NULL, "spent", spend_value(a, p->spent), "reserved",
+                      spend_value(a, p->reserved), "error", p->error, NULL);
 }
 
 static void read_note(progress *p)
@@ -55,7 +56,8 @@ static void read_note(progress *p)
 static void move(progress *p, attempt_state state, val error)
 {
     p->state = state;
-    p->error = error ? val_fail(&p->c->arena, val_failure_code(error), "%s", val_failure_message(error)) : NULL;
+    p->error =
+        error ? val_fail(&p->c->arena, val_failure_code(error), "%s", val_failure_message(error)) : NULL;
     run_note(p->c->run, p->n, "attempt", as_note(p));
     scope_stop_if_troubled(p->c);
 }
@@ -105,7 +107,8 @@ static void prepare(progress *p, effect *e, effect_kind kind)
     e->attempt = (uint32_t)p->number;
     e->once = p->act->once;
     e->code = p->act->code;
-    e->input = p->act->request ? p->act->request(c, a, p->act) : val_copy(a, p->input ? p->input : val_null());
+    e->input =
+        p->act->request ? p->act->request(c, a, p->act) : val_copy(a, p->input ? p->input : val_null());
     if (e->code)
         e->context = VAL_LIST_OF(a, val_str(a, r->workflow), val_int(a, r->spent.cost),
                                  val_int(a, spend_tokens(r->spent)), val_copy(a, r->packed_settings));
@@ -115,7 +118,8 @@ static void prepare(progress *p, effect *e, effect_kind kind)
 
 typedef enum { LANDED, GROUNDED, LEFT_BEHIND, TIMED_OUT } flight_result;
 
-/* A step's body cannot be stopped, only told. It is waited for if its outcome matters, and else left behind. */
+/* A step's body cannot be stopped, only told. It is waited for if its outcome matters, and else left behind.
+ */
 static flight_result await(progress *p, flight *f)
 {
     scope *c = p->c;
@@ -199,14 +203,17 @@ static bool announce(progress *p, bool despite_cancel)
         arena_free(&c->scratch);
         const char *limited = priced ? NULL : budget_limiting_cost(c);
         if (limited) {
-            end(p, val_fail(&c->arena, "no_price",
-                            "budget \"%s\" limits cost, but model \"%s\" has no price; give it one under `price`",
-                            limited, p->act->name),
+            end(p,
+                val_fail(
+                    &c->arena, "no_price",
+                    "budget \"%s\" limits cost, but model \"%s\" has no price; give it one under `price`",
+                    limited, p->act->name),
                 false);
             return false;
         }
     }
-    if (c->budget && !budget_reserve(c, p->n, next.reserved, val_copy(&c->arena, as_note(&next)), despite_cancel))
+    if (c->budget &&
+        !budget_reserve(c, p->n, next.reserved, val_copy(&c->arena, as_note(&next)), despite_cancel))
         return false;
     if (!c->budget && next.number > 1)
         run_note(c->run, p->n, "attempt", as_note(&next));
@@ -239,8 +246,8 @@ static void try_once(progress *p)
         flight_end(&f);
         return;
     }
-    run_emit(c->run, act->kind == EFFECT_MODEL ? EVENT_MODEL_STARTED : EVENT_STEP_STARTED, act->name, p->number,
-             p->input);
+    run_emit(c->run, act->kind == EFFECT_MODEL ? EVENT_MODEL_STARTED : EVENT_STEP_STARTED, act->name,
+             p->number, p->input);
     budget_start_clock(c);
     flight_result result = await(p, &f);
     budget_stop_clock(c);
@@ -252,8 +259,9 @@ static void try_once(progress *p)
     settle(p, (spend){0});
     p->overran = result == TIMED_OUT;
     if (result == TIMED_OUT)
-        fail(p, val_fail(&c->arena, "timeout", "step \"%s\" took more than %lld ms", act->name,
-                         (long long)act->timeout_ms),
+        fail(p,
+             val_fail(&c->arena, "timeout", "step \"%s\" took more than %lld ms", act->name,
+                      (long long)act->timeout_ms),
              EFFECT_UNKNOWN, 0);
     else
         move(p, despite_cancel ? LOST : READY, NULL);
@@ -284,8 +292,12 @@ static void resolve_doubt(progress *p)
     if (act->has_probe && !p->overran && !request_was_made(c, p->n, p->number) && probe(p))
         return;
     /* A cancel must still learn whether there is something to undo. */
-    question q = {WAIT_IN_DOUBT, act->name, val_failure_message(p->error), p->input, .shielded = act->undo != NULL,
- run_derive_id(c->run, &c->arena, p->n->id, 'k', 0)};
+    question q = {WAIT_IN_DOUBT,
+                  act->name,
+                  val_failure_message(p->error),
+                  p->input,
+                  .shielded = act->undo != NULL,
+                  run_derive_id(c->run, &c->arena, p->n->id, 'k', 0)};
     val decision = request_ask(c, p->n, p->number, &q);
     val state = val_get(decision, "state");
     if (!decision)
@@ -295,8 +307,9 @@ static void resolve_doubt(progress *p)
     else if (val_is_str(state, "retry"))
         move(p, READY, NULL);
     else
-        end(p, val_fail(&c->arena, "in_doubt", "step \"%s\" was in doubt, and %s failed it", act->name,
-                        val_str_or(val_get(decision, "by"), "a person")),
+        end(p,
+            val_fail(&c->arena, "in_doubt", "step \"%s\" was in doubt, and %s failed it", act->name,
+                     val_str_or(val_get(decision, "by"), "a person")),
             true);
 }
 
@@ -315,8 +328,7 @@ static void advance(progress *p)
     scope *c = p->c;
     if (p->state == STARTED) {
         settle_lost(p);
-        move(p, p->act->once ? IN_DOUBT : LOST,
-             val_fail(&c->arena, "lost", ATTEMPT_LOST));
+        move(p, p->act->once ? IN_DOUBT : LOST, val_fail(&c->arena, "lost", ATTEMPT_LOST));
     } else if (p->state == FAILED && !c->cancelled && run_now(c->run) < p->at_ms) {
         scope_wait(c, (waiting){WAIT_RETRY, p->at_ms, .name = p->act->name, .payload = p->error});
     } else if (p->state == IN_DOUBT) {
@@ -330,7 +342,9 @@ static void advance(progress *p)
 
 val attempt_call(scope *c, const action *act, val input)
 {
-    call_kind kind = act->kind == EFFECT_MODEL ? CALL_MODEL : act->kind == EFFECT_COMMAND ? CALL_COMMAND : CALL_STEP;
+    call_kind kind = act->kind == EFFECT_MODEL     ? CALL_MODEL
+                     : act->kind == EFFECT_COMMAND ? CALL_COMMAND
+                                                   : CALL_STEP;
     val result = NULL;
     node *n = call_enter(c, &(call){kind, act->name, input, .lenient = kind == CALL_MODEL}, &result);
     if (!n)

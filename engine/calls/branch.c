@@ -38,8 +38,7 @@ static val fork_all(scope *c, val items)
     scope_wait_for_children(c);
     val results = val_list(a, NULL, 0);
     val failure = NULL;
-    LIST_EACH(&c->node->children, node, link, n)
-    {
+    LIST_EACH(&c->node->children, node, link, n) {
         val result = call_adopt(c, n, a).result;
         results = val_append(a, results, result);
         if (!failure && (b->keep_failures ? failure_unwinds(result) : val_failed(result)))
@@ -57,7 +56,8 @@ val branch_fork(scope *c, const char *name, scope_fn fn, val items, size_t paral
 static void cancel_losers(scope *race)
 {
     LIST_EACH(&race->children, scope, child_link, loser)
-        scope_cancel_call(race->run, loser->node, val_str(&race->run->batch.arena, "another branch won the race"));
+        scope_cancel_call(race->run, loser->node,
+                          val_str(&race->run->batch.arena, "another branch won the race"));
 }
 
 /* In the winner's own commit, so that no other branch can succeed as well. */
@@ -95,8 +95,7 @@ static val race_all(scope *c, val items)
     }
     scope_wait_for_children(c);
     val chosen = NULL;
-    LIST_EACH(&c->node->children, node, link, n)
-    {
+    LIST_EACH(&c->node->children, node, link, n) {
         val result = call_adopt(c, n, &c->arena).result;
         if (n == b->winner || (!b->winner && !chosen))
             chosen = result;

@@ -68,7 +68,8 @@ static val describe_trip(scope *c, const keeper *k, measure m, int64_t need, int
     int64_t short_by = add_saturating(need > 0 ? need : 1, -unspent);
     return val_object(a, "budget", val_str(a, c->name), "what", val_str(a, MEASURE_NAMES[m]), "limit",
                       val_int(a, limit), "spent", val_int(a, add_saturating(limit, -unspent)), "need",
-                      val_int(a, need), "add", val_int(a, short_by > k->limit[m] ? short_by : k->limit[m]), NULL);
+                      val_int(a, need), "add", val_int(a, short_by > k->limit[m] ? short_by : k->limit[m]),
+                      NULL);
 }
 
 /* Wakes those whose need is met or will never be. Returns the trip of the first other need, or NULL. */
@@ -78,8 +79,7 @@ static val serve_needs(scope *c, const keeper *k)
     arena *a = &r->batch.arena;
     bool refused = meter_was_refused(r, &k->budget);
     val trip = NULL;
-    LIST_EACH(&c->node->notes, entry, link, note)
-    {
+    LIST_EACH(&c->node->notes, entry, link, note) {
         bool is_need = strncmp(note->tag, NEED_TAG, strlen(NEED_TAG)) == 0;
         val need = is_need ? record_field(a, note->record.body, NOTE_VALUE) : NULL;
         if (val_is_null(need))
@@ -117,9 +117,9 @@ static const char *explain(arena *a, val trip)
     }
     if (a->failed)
         return "";
-    const char *text = arena_printf(a, "budget \"%s\" has used %s of %s%s%s", name, texts[0], texts[1],
-                                    numbers[2] > 0 ? ", and the next call may take " : "",
-                                    numbers[2] > 0 ? texts[2] : "");
+    const char *text =
+        arena_printf(a, "budget \"%s\" has used %s of %s%s%s", name, texts[0], texts[1],
+                     numbers[2] > 0 ? ", and the next call may take " : "", numbers[2] > 0 ? texts[2] : "");
     return text ? text : "";
 }
 
@@ -165,7 +165,8 @@ static void ask_for_more(scope *c, const keeper *k, val trip)
     if (approval && amount > 0)
         grant(c, approval, trip, amount);
     else
-        refuse(c, k, trip, val_failed(answer) ? val_failure_message(answer) : "the approval added nothing to it");
+        refuse(c, k, trip,
+               val_failed(answer) ? val_failure_message(answer) : "the approval added nothing to it");
 }
 
 static val conclude(scope *c, const keeper *k)
@@ -174,8 +175,7 @@ static val conclude(scope *c, const keeper *k)
     val result = NULL;
     val trip = NULL;
     scope_wait_for_children(c);
-    LIST_EACH(&c->node->children, node, link, n)
-    {
+    LIST_EACH(&c->node->children, node, link, n) {
         val adopted = call_adopt(c, n, a).result;
         if (n == k->body)
             result = adopted;
@@ -192,8 +192,9 @@ static val keep(scope *c, val limits)
 {
     run *r = c->run;
     keeper *k = c->data;
-    k->budget = (budget){c->budget, run_derive_id(r, &c->arena, c->node->id, 'b', 0), c->name, r->id, c->node->id,
-                         .keeper = c};
+    k->budget =
+        (budget){c->budget,  run_derive_id(r, &c->arena, c->node->id, 'b', 0), c->name, r->id, c->node->id,
+                 .keeper = c};
     for (measure m = 0; m < MEASURE_COUNT; m++) {
         k->limit[m] = val_int_or(val_get(limits, MEASURE_NAMES[m]), 0);
         k->budget.limited |= k->limit[m] > 0 ? 1U << m : 0;

@@ -1,5 +1,6 @@
 /* Budgets. What is left of one is kept in shared rows, so that branches and child runs draw on one counter,
- * which changes in the same commit as the record that explains it. Work reserves its worst case, then settles.
+ * which changes in the same commit as the record that explains it. Work reserves its worst case, then
+ * settles.
  *
  * A budget's own scope, its keeper, runs the body as its first call. Work that does not fit leaves the note
  * "need:RUN" on the keeper and waits; the keeper then raises the effect "budget" as its next call. */

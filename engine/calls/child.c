@@ -86,8 +86,7 @@ static void hear(scope *c, const char *tag, val raised)
 /* False if the child has asked nothing new. */
 static bool hear_next(scope *c)
 {
-    LIST_EACH(&c->node->notes, entry, link, note)
-    {
+    LIST_EACH(&c->node->notes, entry, link, note) {
         val raised = strncmp(note->tag, ASK, strlen(ASK)) == 0
                          ? record_field(&c->arena, note->record.body, NOTE_VALUE)
                          : NULL;

@@ -40,8 +40,7 @@ void flight_end(flight *f)
 
 void flight_launch_all(run *r)
 {
-    LIST_EACH(&r->flights, flight, link, f)
-    {
+    LIST_EACH(&r->flights, flight, link, f) {
         if (f->launched || flight_is_grounded(f))
             continue;
         f->launched = true;

@@ -21,7 +21,8 @@ val interrupt_answer(arena *a, verdict v, val value)
 static verdict verdict_of(val answer)
 {
     verdict v = VERDICT_PASS;
-    while (!val_is_null(answer) && v < VERDICT_COUNT && !val_is_str(val_get(answer, "verdict"), VERDICT_NAMES[v]))
+    while (!val_is_null(answer) && v < VERDICT_COUNT &&
+           !val_is_str(val_get(answer, "verdict"), VERDICT_NAMES[v]))
         v++;
     return v;
 }
@@ -43,7 +44,8 @@ bool interrupt_is_heard(const scope *c)
 /* A handler works where it was installed, and not where the effect was raised. */
 static val ask_handler(scope *c, const handler *h, val raised)
 {
-    node *n = nest_spawn(c, &(nested){{CALL_HANDLER, h->name, raised, .lenient = true}, h->fn, h->data, THREAD_COPY});
+    node *n = nest_spawn(
+        c, &(nested){{CALL_HANDLER, h->name, raised, .lenient = true}, h->fn, h->data, THREAD_COPY});
     if (n && n->waiter) {
         n->waiter->outer = h->home;
         n->waiter->handlers = h->outer;
@@ -54,8 +56,9 @@ static val ask_handler(scope *c, const handler *h, val raised)
     if (val_failed(answer))
         return answer;
     if (verdict_of(answer) == VERDICT_COUNT)
-        return val_fail(&c->arena, "invalid", "handler \"%s\" returned %s; it must return pawl_answer or null",
-                        h->name, json_excerpt(&c->arena, answer));
+        return val_fail(&c->arena, "invalid",
+                        "handler \"%s\" returned %s; it must return pawl_answer or null", h->name,
+                        json_excerpt(&c->arena, answer));
     return val_is_null(answer) ? answer : val_with(&c->arena, answer, "by", val_str(&c->arena, h->name));
 }
 
@@ -69,7 +72,8 @@ static val ask_parent(scope *c, val raised)
         if (!node_note(c->node, "asked")) {
             arena *a = &r->batch.arena;
             const char *tag = arena_printf(a, "ask:%llu", (unsigned long long)c->node->id);
-            run_send(r, message_note(a, r->parent, (uint64_t)val_int_or(val_get(r->family, "call"), 0), tag, raised));
+            run_send(r, message_note(a, r->parent, (uint64_t)val_int_or(val_get(r->family, "call"), 0), tag,
+                                     raised));
             run_note(r, c->node, "asked", NULL);
         }
         if (!node_note(c->node, "reply"))
@@ -104,11 +108,11 @@ static val rejection(scope *c, const char *by, val reason)
 {
     arena *a = &c->arena;
     const char *text = val_is_null(reason) ? "" : val_str_or(reason, json_excerpt(a, reason));
-    val failure = val_fail(a, "rejected", "\"%s\" was rejected%s%s%s%s", c->name, by ? " by " : "", by ? by : "",
-                           *text ? ": " : "", text);
-    return val_fail_with(a, failure,
-                         val_object(a, "by", by ? val_str(a, by) : NULL, "reason",
-                                    *text ? val_str(a, text) : NULL, NULL));
+    val failure = val_fail(a, "rejected", "\"%s\" was rejected%s%s%s%s", c->name, by ? " by " : "",
+                           by ? by : "", *text ? ": " : "", text);
+    return val_fail_with(
+        a, failure,
+        val_object(a, "by", by ? val_str(a, by) : NULL, "reason", *text ? val_str(a, text) : NULL, NULL));
 }
 
 static val ask_person(scope *c, const question *q)

@@ -31,7 +31,8 @@ static store_row read_row(run *r, const budget *b, const char *what, const char 
 static void change(run *r, const budget *b, row_action how, measure m, const char *suffix, int64_t amount)
 {
     if (amount != 0)
-        run_change(r, (row_change){how, .row = {meter_key(r, b->id, MEASURE_NAMES[m], suffix), .count = amount}});
+        run_change(
+            r, (row_change){how, .row = {meter_key(r, b->id, MEASURE_NAMES[m], suffix), .count = amount}});
 }
 
 static int64_t left_of(run *r, const budget *b, measure m)
@@ -152,7 +153,8 @@ val budget_spend(scope *c, spend spent)
 {
     val result = NULL;
     arena *a = &c->arena;
-    val input = val_object(a, "cost", val_int(a, spent.cost), "tokens", val_int(a, spend_tokens(spent)), NULL);
+    val input =
+        val_object(a, "cost", val_int(a, spent.cost), "tokens", val_int(a, spend_tokens(spent)), NULL);
     node *n = call_enter(c, &(call){CALL_SPEND, "spend", input}, &result);
     if (!n)
         return result;

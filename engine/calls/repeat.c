@@ -92,13 +92,16 @@ val repeat_restore(scope *c, const char *name, val input)
         return c->frame.error;
     bool passes_once = false;
     const scope *outer = c;
-    for (; outer && (outer->node->kind != CALL_CHECKPOINT || strcmp(outer->name, name) != 0); outer = outer->parent)
+    for (; outer && (outer->node->kind != CALL_CHECKPOINT || strcmp(outer->name, name) != 0);
+         outer = outer->parent)
         passes_once |= outer->once;
     if (!outer)
-        return scope_fail(c, val_fail(a, "invalid", "there is no checkpoint \"%s\" around \"%s\"", name, c->name));
+        return scope_fail(
+            c, val_fail(a, "invalid", "there is no checkpoint \"%s\" around \"%s\"", name, c->name));
     val refused = refusal(a, outer, passes_once);
     if (refused)
         return scope_fail(c, refused);
     val asked = val_object(a, "checkpoint", val_str(a, name), "input", input, NULL);
-    return scope_fail(c, val_fail_with(a, val_fail(a, "restore", "going back to checkpoint \"%s\"", name), asked));
+    return scope_fail(
+        c, val_fail_with(a, val_fail(a, "restore", "going back to checkpoint \"%s\"", name), asked));
 }

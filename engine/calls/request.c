@@ -34,10 +34,12 @@ static val make(scope *c, node *n, int64_t round, const question *q)
     val kind = val_str(a, wait_name(q->kind));
     val deadline = q->timeout_ms > 0 ? val_int(a, add_saturating(now_ms, q->timeout_ms)) : NULL;
     val message = q->message && *q->message ? val_text(a, slice_of(q->message)) : NULL;
-    request made = {val_object(a, "id", id, "kind", kind, "name", val_str(a, q->name), "run", val_str(a, r->id),
-                               "root", val_str(a, r->root), "call", val_int(a, (int64_t)n->id), "created",
-                               val_int(a, now_ms), "deadline", deadline, "message", message, "schema", q->schema, "key", q->key ? val_str(a, q->key) : NULL,
-                               "shielded", q->shielded || c->shielded ? val_bool(true) : NULL, NULL),
+    request made = {val_object(a, "id", id, "kind", kind, "name", val_str(a, q->name), "run",
+                               val_str(a, r->id), "root", val_str(a, r->root), "call",
+                               val_int(a, (int64_t)n->id), "created", val_int(a, now_ms), "deadline",
+                               deadline, "message", message, "schema", q->schema, "key",
+                               q->key ? val_str(a, q->key) : NULL, "shielded",
+                               q->shielded || c->shielded ? val_bool(true) : NULL, NULL),
                     q->payload ? q->payload : val_null()};
     row_change changes[REQUEST_CHANGES];
     request_create(&r->batch.arena, &made, changes);

@@ -9,7 +9,7 @@ typedef struct {
     const char *name, *message;
     val payload, schema;
     int64_t timeout_ms;
-    bool shielded; /* a cancel does not withdraw it */
+    bool shielded;   /* a cancel does not withdraw it */
     const char *key; /* the idempotency key of a step in doubt */
 } question;
 

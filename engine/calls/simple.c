@@ -32,8 +32,8 @@ static val find_uuid(scope *c, val input)
     (void)input;
     unsigned long long high = draw(c);
     unsigned long long low = draw(c);
-    return val_strf(&c->run->batch.arena, "%08llx-%04llx-4%03llx-%04llx-%012llx", high >> 32, high >> 16 & 0xffff,
-                    high & 0xfff, (low >> 48 & 0x3fff) | 0x8000, low & 0xffffffffffff);
+    return val_strf(&c->run->batch.arena, "%08llx-%04llx-4%03llx-%04llx-%012llx", high >> 32,
+                    high >> 16 & 0xffff, high & 0xfff, (low >> 48 & 0x3fff) | 0x8000, low & 0xffffffffffff);
 }
 
 val simple_now(scope *c)
@@ -91,8 +91,8 @@ val simple_receive(scope *c, const char *name, int64_t timeout_ms)
 {
     run *r = c->run;
     val result = NULL;
-    node *n = call_enter(c, &(call){CALL_RECEIVE, name, timeout_ms > 0 ? val_int(&c->arena, timeout_ms) : NULL},
-                         &result);
+    node *n = call_enter(
+        c, &(call){CALL_RECEIVE, name, timeout_ms > 0 ? val_int(&c->arena, timeout_ms) : NULL}, &result);
     if (!n)
         return result;
     int64_t until_ms = timeout_ms > 0 ? deadline_of(n, timeout_ms) : 0;

@@ -17,8 +17,7 @@ typedef struct {
 static survey survey_waits(const run *r)
 {
     survey s = {0};
-    LIST_EACH(&r->blocked, scope, queue_link, c)
-    {
+    LIST_EACH(&r->blocked, scope, queue_link, c) {
         s.timer_ms = time_earlier(s.timer_ms, c->wait.until_ms);
         s.outside |= c->wait.kind != WAIT_INNER && c->wait.kind != WAIT_LOCK;
         s.in_doubt |= c->wait.kind == WAIT_IN_DOUBT;
@@ -33,8 +32,7 @@ static val describe_waits(run *r)
 {
     arena *a = &r->batch.arena;
     val waits = NULL;
-    LIST_EACH(&r->blocked, scope, queue_link, c)
-    {
+    LIST_EACH(&r->blocked, scope, queue_link, c) {
         const waiting *w = &c->wait;
         const char *kind = wait_name(w->kind);
         if (kind && val_len(waits) < DETAIL_WAITS)

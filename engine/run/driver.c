@@ -115,8 +115,7 @@ static void fire_timers(driver *d)
     if (d->timer_ms == 0 || d->timer_ms > now_ms)
         return;
     d->timer_ms = 0;
-    LIST_EACH(&d->timed, run, timer_link, r)
-    {
+    LIST_EACH(&d->timed, run, timer_link, r) {
         if (r->timer_ms > now_ms) {
             d->timer_ms = time_earlier(d->timer_ms, r->timer_ms);
             continue;

@@ -38,8 +38,8 @@ request request_unpack(arena *a, slice body)
 val decision_new(arena *a, const char *id, const char *state, const char *by, const char *reason, val value,
                  int64_t now_ms)
 {
-    return val_object(a, "id", val_str(a, id), "state", val_str(a, state), "decided", val_int(a, now_ms), "by",
-                      by ? val_text(a, slice_of(by)) : NULL, "reason",
+    return val_object(a, "id", val_str(a, id), "state", val_str(a, state), "decided", val_int(a, now_ms),
+                      "by", by ? val_text(a, slice_of(by)) : NULL, "reason",
                       reason ? val_text(a, slice_of(reason)) : NULL, "value",
                       value ? val_bytes(a, record_body(a, &value, 1)) : NULL, NULL);
 }
@@ -74,13 +74,12 @@ val value_for_report(arena *a, val v)
 val request_view(arena *a, const request *q, val decision)
 {
     val about = q->about;
-    return val_object(a, "id", val_get(about, "id"), "kind", val_get(about, "kind"), "name",
-                      val_get(about, "name"), "payload", value_for_report(a, q->payload), "run",
-                      val_get(about, "run"), "message", val_get(about, "message"), "created",
-                      val_get(about, "created"), "deadline", val_get(about, "deadline"), "schema",
-                      val_get(about, "schema"), "key", val_get(about, "key"), "state",
-                      decision ? val_get(decision, "state") : val_str(a, "pending"), "by",
-                      val_get(decision, "by"), "reason", val_get(decision, "reason"), "value",
-                      value_for_report(a, decision_value(a, decision)), "decided", val_get(decision, "decided"),
-                      NULL);
+    return val_object(
+        a, "id", val_get(about, "id"), "kind", val_get(about, "kind"), "name", val_get(about, "name"),
+        "payload", value_for_report(a, q->payload), "run", val_get(about, "run"), "message",
+        val_get(about, "message"), "created", val_get(about, "created"), "deadline",
+        val_get(about, "deadline"), "schema", val_get(about, "schema"), "key", val_get(about, "key"), "state",
+        decision ? val_get(decision, "state") : val_str(a, "pending"), "by", val_get(decision, "by"),
+        "reason", val_get(decision, "reason"), "value", value_for_report(a, decision_value(a, decision)),
+        "decided", val_get(decision, "decided"), NULL);
 }

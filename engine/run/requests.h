@@ -13,8 +13,8 @@
 #define REQUEST_ROWS "request/"
 #define PENDING_ROWS "pending/"
 
-/* `about` is {"id", "kind", "name", "run", "root", "call", "created", "deadline"?, "message"?, "schema"?, "key"?,
- * "shielded"?: it outlives a cancel of its run}. */
+/* `about` is {"id", "kind", "name", "run", "root", "call", "created", "deadline"?, "message"?, "schema"?,
+ * "key"?, "shielded"?: it outlives a cancel of its run}. */
 typedef struct {
     val about, payload;
 } request;

@@ -11,8 +11,9 @@ static void check_tree(run *r, tree_result result)
     if (result == TREE_NO_MEMORY)
         run_trouble(r, FATE_DROPPED, NULL);
     else if (result == TREE_MALFORMED)
-        run_trouble(r, FATE_BROKEN,
-                    val_fail(&r->arena, "damaged", "its records do not fit together, or are of a newer Pawl"));
+        run_trouble(
+            r, FATE_BROKEN,
+            val_fail(&r->arena, "damaged", "its records do not fit together, or are of a newer Pawl"));
 }
 
 static void load(run *r, const claimed_run *claimed)
@@ -177,7 +178,8 @@ void run_append(run *r, record_type type, slice body)
 slice run_note_body(run *r, const node *n, const char *tag, val value, const node *by)
 {
     arena *a = &r->batch.arena;
-    val fields[NOTE_FIELDS] = {val_int(a, (int64_t)n->id), val_str(a, tag), value, by ? val_int(a, (int64_t)by->id) : NULL};
+    val fields[NOTE_FIELDS] = {val_int(a, (int64_t)n->id), val_str(a, tag), value,
+                               by ? val_int(a, (int64_t)by->id) : NULL};
     return val_failed_as(value, "memory") ? (slice){0} : record_body(a, fields, NOTE_FIELDS);
 }
 

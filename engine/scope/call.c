@@ -126,7 +126,8 @@ static bool may_begin(scope *c)
     run *r = c->run;
     if (r->replaying)
         scope_go_live(c);
-    else if (BUF_COUNT(&r->batch.records, store_record) >= BATCH_RECORDS || r->batch.arena.total > BATCH_BYTES)
+    else if (BUF_COUNT(&r->batch.records, store_record) >= BATCH_RECORDS ||
+             r->batch.arena.total > BATCH_BYTES)
         scope_commit_now(c);
     else if (r->stage->draining)
         scope_wait(c, (waiting){WAIT_DRAIN});
@@ -194,8 +195,9 @@ outcome call_adopt(scope *c, node *n, arena *a)
     if (n->flags & ENDED_NEEDED)
         a = &c->arena;
     if (!record_outcome(a, n->end->record.body, &o) && !a->failed)
-        run_trouble(c->run, FATE_BROKEN, val_fail(a, "damaged", "the result of call %llu cannot be read",
-                                                  (unsigned long long)n->id));
+        run_trouble(
+            c->run, FATE_BROKEN,
+            val_fail(a, "damaged", "the result of call %llu cannot be read", (unsigned long long)n->id));
     scope_stop_if_troubled(c);
     if (o.carried) {
         c->spent = spend_of(val_at(o.carried, 0));

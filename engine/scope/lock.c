@@ -38,14 +38,16 @@ static val wait_for_turn(scope *c)
     run *r = c->run;
     for (const scope *outer = c->parent; outer; outer = outer->parent)
         if (same_name(outer->thread_name, c->thread_name))
-            return val_fail(&c->arena, "invalid", "thread \"%s\" is already open in the enclosing scope \"%s\"",
-                            c->thread_name, outer->name);
+            return val_fail(&c->arena, "invalid",
+                            "thread \"%s\" is already open in the enclosing scope \"%s\"", c->thread_name,
+                            outer->name);
     scope_go_live(c);
     while (!c->cancelled && is_taken(c)) {
         scope_wait(c, (waiting){WAIT_LOCK});
         if (c->wait.deadlocked)
-            return val_fail(&c->arena, "deadlock", "\"%s\" waits for \"%s\", whose holder waits for it in turn",
-                            c->name, c->lock ? c->lock : c->thread_name);
+            return val_fail(&c->arena, "deadlock",
+                            "\"%s\" waits for \"%s\", whose holder waits for it in turn", c->name,
+                            c->lock ? c->lock : c->thread_name);
     }
     if (c->cancelled)
         return c->cancelled;

@@ -83,7 +83,7 @@ struct pawl_ctx {
     digest thread;
 };
 
-const char *wait_name(wait_kind kind); /* NULL for those that people are not shown */
+const char *wait_name(wait_kind kind);            /* NULL for those that people are not shown */
 int64_t time_earlier(int64_t a_ms, int64_t b_ms); /* 0 is never */
 
 /* From outside any scope */

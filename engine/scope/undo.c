@@ -35,11 +35,12 @@ static val undo_all(scope *c, val input)
         val result = attempt_call(c, &act, record_field(&c->arena, val_slice(val_at(step, 2)), 0));
         c->frame.error = NULL;
         if (val_failed(result) && failures++ == 0)
-            first = val_fail(&c->arena, "undo", "undo step \"%s\" failed: %s", name,
-                             val_failure_message(result));
+            first =
+                val_fail(&c->arena, "undo", "undo step \"%s\" failed: %s", name, val_failure_message(result));
     }
     if (failures > 1)
-        return val_fail(&c->arena, "undo", "%s, and so did %zu more", val_failure_message(first), failures - 1);
+        return val_fail(&c->arena, "undo", "%s, and so did %zu more", val_failure_message(first),
+                        failures - 1);
     return first;
 }
 

@@ -51,9 +51,14 @@ slice record_end_body(arena *a, uint64_t call, const outcome *o)
         flags |= ENDED_FAILED | (val_failed_as(o->result, "cancelled") ? ENDED_CANCELLED : 0);
     if (o->undo || o->queued)
         flags |= ENDED_NEEDED;
-    val fields[END_FIELDS] = {
-        val_int(a, (int64_t)call), val_int(a, flags), o->result, spend_value(a, o->spent), o->thread, o->undo,
-        o->queued,                 o->carried};
+    val fields[END_FIELDS] = {val_int(a, (int64_t)call),
+                              val_int(a, flags),
+                              o->result,
+                              spend_value(a, o->spent),
+                              o->thread,
+                              o->undo,
+                              o->queued,
+                              o->carried};
     return record_body(a, fields, END_FIELDS);
 }
 

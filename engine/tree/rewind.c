@@ -47,7 +47,8 @@ static void take_back_undo(rewinding *w, node *n)
     node *undo = n->undo;
     val undone = val_get(node_input(w->arena, undo), "calls");
     if (!w->repeat_once && (!undo->end || (undo->flags & ENDED_FAILED)))
-        refuse(w, undo, "did not succeed, so steps that still stand would run again; allow that with --repeat-once");
+        refuse(w, undo,
+               "did not succeed, so steps that still stand would run again; allow that with --repeat-once");
     drop(w, undo);
     for (size_t i = 0; i < val_len(undone); i++) {
         node *step = tree_find(w->tree, (uint64_t)val_int_or(val_at(undone, i), -1));
@@ -179,8 +180,7 @@ static bool mend_one(rewinding *w, node *n)
         reopen_path(w, n);
         return true;
     }
-    LIST_EACH(&n->children, node, link, child)
-    {
+    LIST_EACH(&n->children, node, link, child) {
         if ((child->flags & ENDED_CANCELLED) && !was_needless(n, child))
             redo_failure(w, child);
         else if (!child->end && CALL_TRAITS[child->kind].whole)
@@ -224,7 +224,8 @@ void rewind_to_call(rewinding *w, node *n, bool replace)
     w->replaced = replace ? n : NULL;
     redo(w, n);
     finish(w);
-    if (replace && (!can_follow(n) || (before && !CALL_TRAITS[n->kind].parallel && (!node_counts(before) || !before->end))))
+    if (replace && (!can_follow(n) ||
+                    (before && !CALL_TRAITS[n->kind].parallel && (!node_counts(before) || !before->end))))
         refuse(w, n, "comes after a step that was undone, so the run must go further back; give no result");
     if (!replace && (w->from == 0 || n->id < w->from))
         w->from = n->id;

@@ -12,9 +12,9 @@ typedef struct {
     arena *arena;
     bool repeat_once;
     /* Results */
-    val refusal;          /* a failure; the tree is then of no further use */
+    val refusal;           /* a failure; the tree is then of no further use */
     val dropped, reopened; /* lists of call ids, as a REWIND holds them */
-    uint64_t from;        /* the first call that is made again; 0 if none */
+    uint64_t from;         /* the first call that is made again; 0 if none */
     const node *replaced;
 } rewinding;
 

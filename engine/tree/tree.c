@@ -18,8 +18,9 @@ static entry *entry_new(tree *t, const store_record *record, slice tag)
     if (!e)
         return NULL;
     char *bytes = (char *)(e + 1);
-    *e = (entry){.record = {(uint8_t)(record->type & (RECORD_COPY - 1)), record->time_ms, {bytes, record->body.len}},
-                 .tag = bytes + record->body.len};
+    *e = (entry){
+        .record = {(uint8_t)(record->type & (RECORD_COPY - 1)), record->time_ms, {bytes, record->body.len}},
+        .tag = bytes + record->body.len};
     if (record->body.len > 0)
         memcpy(bytes, record->body.data, record->body.len);
     memcpy(bytes + record->body.len, tag.data, tag.len);
@@ -119,7 +120,8 @@ static tree_result apply_begin(tree *t, const store_record *record, const val *f
     int64_t sequence = val_int_or(fields[BEGIN_SEQUENCE], -1);
     int64_t kind = val_int_or(fields[BEGIN_KIND], 0);
     node *parent = find_open(t, fields[BEGIN_PARENT]);
-    if (!parent || id <= 0 || tree_find(t, (uint64_t)id) || kind <= 0 || kind >= CALL_KIND_COUNT || parent->undo)
+    if (!parent || id <= 0 || tree_find(t, (uint64_t)id) || kind <= 0 || kind >= CALL_KIND_COUNT ||
+        parent->undo)
         return TREE_MALFORMED;
     node *last = LIST_ITEM(parent->children.last, node, link);
     if (kind == CALL_UNDO ? sequence != 0 : sequence <= (last ? (int64_t)last->sequence : 0))

@@ -25,10 +25,11 @@
 #define LIMIT_MODEL_TOKENS 1000000000L               /* tokens of one kind in one request */
 #define LIMIT_MODEL_PRICE 1000000                    /* dollars a million tokens */
 #define LIMIT_MODEL_PARTS 1024                       /* tool calls and blocks in one answer */
-#define LIMIT_YAML_BYTES (16L * 1024 * 1024)  /* an agent, model or policy file */
-#define LIMIT_YAML_MERGED_KEYS 100000         /* keys that `<<` copies in one file */
-#define LIMIT_BATCH_BYTES (1L << 30)          /* a file for --each */
-#define LIMIT_BRANCHES 1024 /* branches of one fork, or tool calls of one reply, at work at once */
-#define LIMIT_LIVE_SCOPES 24000 /* scopes in one process, past which forks narrow; each takes two mappings */
+#define LIMIT_YAML_BYTES (16L * 1024 * 1024)         /* an agent, model or policy file */
+#define LIMIT_YAML_MERGED_KEYS 100000                /* keys that `<<` copies in one file */
+#define LIMIT_BATCH_BYTES (1L << 30)                 /* a file for --each */
+#define LIMIT_BRANCHES 1024     /* branches of one fork, or tool calls of one reply, at work at once */
+#define LIMIT_LIVE_SCOPES 24000 /* scopes in one process, past which forks narrow; each takes two mappings \
+                                 */
 #define LIMIT_TOOL_RESULT_CHARS 100000 /* of a tool's result, that a model is shown */
-#define LIMIT_REPEATED_ROUNDS 5 /* replies in a row that make the same tool calls */
+#define LIMIT_REPEATED_ROUNDS 5        /* replies in a row that make the same tool calls */

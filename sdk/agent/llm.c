@@ -66,8 +66,8 @@ static val ask_model(scope *c, const talk *t)
                   .request = build_request,
                   .worst_case = worst_case,
                   .data = t};
-    return attempt_call(c, &act,
-                        val_object(a, "provider", provider, "thread", thread_head(c, a), "request", t->hash, NULL));
+    return attempt_call(
+        c, &act, val_object(a, "provider", provider, "thread", thread_head(c, a), "request", t->hash, NULL));
 }
 
 static int64_t count_of(val state, const char *key)
@@ -85,8 +85,9 @@ static val hash_of_calls(arena *a, val calls)
 
 static val out_of_rounds(arena *a, const talk *t)
 {
-    return val_fail(a, "max_rounds", "\"%s\" had no answer after %lld requests; raise max_rounds if it needs more",
-                    t->name, (long long)t->opts.max_rounds);
+    return val_fail(a, "max_rounds",
+                    "\"%s\" had no answer after %lld requests; raise max_rounds if it needs more", t->name,
+                    (long long)t->opts.max_rounds);
 }
 
 static val use_tools(scope *c, const talk *t, val state, val calls)
@@ -97,10 +98,11 @@ static val use_tools(scope *c, const talk *t, val state, val calls)
     int64_t repeats = again ? count_of(state, "repeats") + 1 : 1;
     val failure = NULL;
     if (repeats >= LIMIT_REPEATED_ROUNDS)
-        failure = val_fail(a, "repeating",
-                           "the model called \"%s\" the same way %d times in a row; mark the tool as `polling` if "
-                           "that is meant",
-                           val_str_or(val_get(val_at(calls, 0), "name"), ""), LIMIT_REPEATED_ROUNDS);
+        failure =
+            val_fail(a, "repeating",
+                     "the model called \"%s\" the same way %d times in a row; mark the tool as `polling` if "
+                     "that is meant",
+                     val_str_or(val_get(val_at(calls, 0), "name"), ""), LIMIT_REPEATED_ROUNDS);
     else if (count_of(state, "round") >= t->opts.max_rounds)
         failure = out_of_rounds(a, t);
     /* Calls that have begun are seen through, even if the limits have since been lowered. */
@@ -128,19 +130,23 @@ static val take_typed_answer(scope *c, const talk *t, val state, val text)
 {
     arena *a = &c->arena;
     val answer = json_parse(a, without_fence(val_slice(text)));
-    val misfit = val_failed(answer) ? val_fail(a, "invalid", "it is not JSON: %s", val_failure_message(answer))
-                                    : schema_validate(a, t->schema, answer);
+    val misfit = val_failed(answer)
+                     ? val_fail(a, "invalid", "it is not JSON: %s", val_failure_message(answer))
+                     : schema_validate(a, t->schema, answer);
     if (!misfit)
         return nest_halt(c, answer);
     int64_t repairs = count_of(state, "repairs");
     if (repairs >= t->opts.max_repairs || count_of(state, "round") >= t->opts.max_rounds)
         return val_fail_with(a,
-                             val_fail(a, "bad_answer", "the answer to \"%s\" misfits its schema after %lld repairs: %s",
+                             val_fail(a, "bad_answer",
+                                      "the answer to \"%s\" misfits its schema after %lld repairs: %s",
                                       t->name, (long long)repairs, val_failure_message(misfit)),
                              text);
-    thread_add(c, message(a, "user",
-                          val_strf(a, "That answer does not fit the schema: %s\nReply with the corrected JSON alone.",
-                                   val_failure_message(misfit))));
+    thread_add(
+        c,
+        message(a, "user",
+                val_strf(a, "That answer does not fit the schema: %s\nReply with the corrected JSON alone.",
+                         val_failure_message(misfit))));
     return val_with(a, state, "repairs", val_int(a, repairs + 1));
 }
 
@@ -172,7 +178,8 @@ static val prepare(talk *t, arena *a, val settings)
     const pawl_llm_opts *opts = &t->opts;
     val model = val_is_null(opts->model) ? val_get(settings, "model") : opts->model;
     if (val_is_null(model))
-        return val_fail(a, "model", "\"%s\" has no model: pass --model, or give the setting \"model\"", t->name);
+        return val_fail(a, "model", "\"%s\" has no model: pass --model, or give the setting \"model\"",
+                        t->name);
     t->model = model_check_settings(a, model);
     if (val_failed(t->model))
         return val_fail(a, "invalid", "the model of \"%s\": %s", t->name, val_failure_message(t->model));

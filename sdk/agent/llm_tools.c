@@ -46,8 +46,8 @@ val toolbox_open(toolbox *box, arena *a, const pawl_tool *tools, size_t count)
             return parameters;
         box->offered = val_append(a, box->offered,
                                   val_object(a, "name", val_str(a, name), "description",
-                                             val_str(a, tool->description ? tool->description : ""), "parameters",
-                                             parameters, NULL));
+                                             val_str(a, tool->description ? tool->description : ""),
+                                             "parameters", parameters, NULL));
         if (val_failed(box->offered))
             return box->offered;
     }

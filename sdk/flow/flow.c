@@ -16,9 +16,10 @@ val flow_misuse(const scope *c, const char *function)
     if (c && f->scope == c)
         return NULL;
     return frame_fail(val_fail(f->arena, "invalid", "%s: %s", function,
-                               f->io      ? "a step body cannot make durable calls"
-                               : f->scope ? "pass the pawl_ctx that this function was given"
-                                          : "durable calls belong in a workflow, outside any pawl_frame_open"));
+                               f->io ? "a step body cannot make durable calls"
+                               : f->scope
+                                   ? "pass the pawl_ctx that this function was given"
+                                   : "durable calls belong in a workflow, outside any pawl_frame_open"));
 }
 
 val flow_refuse(scope *c, const char *function, const char *format, ...)
@@ -68,7 +69,8 @@ val settings_check(arena *a, val settings)
         val setting = val_get(settings, known[i].name);
         val checked = val_is_null(setting) ? NULL : known[i].check(a, setting);
         if (val_failed(checked))
-            return val_fail(a, "invalid", "the setting \"%s\": %s", known[i].name, val_failure_message(checked));
+            return val_fail(a, "invalid", "the setting \"%s\": %s", known[i].name,
+                            val_failure_message(checked));
     }
     return NULL;
 }

@@ -5,7 +5,8 @@
 
 #include <pawl/pawl.h>
 
-/* NULL if `c` is the scope that is running. Otherwise it fails the current frame, and returns that failure. */
+/* NULL if `c` is the scope that is running. Otherwise it fails the current frame, and returns that failure.
+ */
 val flow_misuse(const scope *c, const char *function);
 /* Fails the scope for a bad argument, and returns its sticky error. The call still takes its number. */
 val flow_refuse(scope *c, const char *function, const char *format, ...) PRINTF_LIKE(3, 4);

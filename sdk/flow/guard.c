@@ -90,7 +90,8 @@ static val limit(arena *a, int64_t amount)
     return amount > 0 ? val_int(a, amount) : NULL;
 }
 
-pawl_val pawl_budget(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input, const pawl_budget_opts *limits)
+pawl_val pawl_budget(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input,
+                     const pawl_budget_opts *limits)
 {
     const pawl_budget_opts o = limits ? *limits : (pawl_budget_opts){0};
     val bad = flow_misuse(c, __func__);

@@ -16,8 +16,8 @@ static action with_retries(action act, const pawl_retry_opts *retry)
 
 action step_action(const pawl_step_def *step)
 {
-    return with_retries((action){EFFECT_STEP, step->name, step, step->undo ? step->undo->name : NULL, step->once,
-                                 step->probe != NULL, .timeout_ms = step->timeout_ms},
+    return with_retries((action){EFFECT_STEP, step->name, step, step->undo ? step->undo->name : NULL,
+                                 step->once, step->probe != NULL, .timeout_ms = step->timeout_ms},
                         &step->retry);
 }
 
@@ -29,7 +29,8 @@ const char *step_flaw(const pawl_step_def *step)
         return "the step has no function";
     if (step->probe && !step->once)
         return "only a `once` step has a probe";
-    if (step->timeout_ms < 0 || step->retry.attempts < 0 || step->retry.delay_ms < 0 || step->retry.max_delay_ms < 0)
+    if (step->timeout_ms < 0 || step->retry.attempts < 0 || step->retry.delay_ms < 0 ||
+        step->retry.max_delay_ms < 0)
         return "the step's timeout or retry options are negative";
     return step->undo && !call_name_is_valid(step->undo->name) ? "its undo step has no name" : NULL;
 }
@@ -45,7 +46,8 @@ pawl_val pawl_step(pawl_ctx *c, const pawl_step_def *step, pawl_val input)
     const world *w = c->run->world;
     action act = {0};
     if (step->undo && !w->find_step(w->data, step->undo->name, &act))
-        return flow_refuse(c, __func__, "\"%s\" is undone by \"%s\", which must be registered with pawl_add_step",
+        return flow_refuse(c, __func__,
+                           "\"%s\" is undone by \"%s\", which must be registered with pawl_add_step",
                            step->name, step->undo->name);
     act = step_action(step);
     return attempt_call(c, &act, input);
@@ -54,7 +56,8 @@ pawl_val pawl_step(pawl_ctx *c, const pawl_step_def *step, pawl_val input)
 static bool all_are_c_strings(val v)
 {
     for (size_t i = 0; i < val_len(v); i++)
-        if (val_kind_of(val_at(v, i)) != VAL_STR || strlen(val_str_or(val_at(v, i), "")) != val_len(val_at(v, i)))
+        if (val_kind_of(val_at(v, i)) != VAL_STR ||
+            strlen(val_str_or(val_at(v, i), "")) != val_len(val_at(v, i)))
             return false;
     return true;
 }
@@ -100,7 +103,8 @@ pawl_val pawl_exec(pawl_ctx *c, const char *name, const pawl_exec_opts *opts)
     if (flaw)
         return flow_refuse(c, __func__, "\"%s\": %s", name ? name : "", flaw);
     action act = with_retries(
-        (action){EFFECT_COMMAND, name, .once = opts->once, .request = command_request, .data = opts}, &opts->retry);
+        (action){EFFECT_COMMAND, name, .once = opts->once, .request = command_request, .data = opts},
+        &opts->retry);
     return attempt_call(c, &act, describe_command(&c->arena, opts));
 }
 

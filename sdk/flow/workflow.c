@@ -19,7 +19,8 @@ static val check_name(scope *c, const char *function, const char *name)
     val misuse = flow_misuse(c, function);
     if (misuse || call_name_is_valid(name))
         return misuse;
-    return scope_fail(c, val_fail(&c->arena, "invalid", "%s: the name is missing, too long or not UTF-8", function));
+    return scope_fail(
+        c, val_fail(&c->arena, "invalid", "%s: the name is missing, too long or not UTF-8", function));
 }
 
 pawl_val pawl_scope(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input, const pawl_scope_opts *opts)
@@ -32,8 +33,11 @@ pawl_val pawl_scope(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input, c
         return flow_refuse(c, __func__, "give either a `thread` of pawl_thread_mode or a `thread_name`");
     if ((o.lock && !call_name_is_valid(o.lock)) || (o.thread_name && !call_name_is_valid(o.thread_name)))
         return flow_refuse(c, __func__, "the name of its lock or thread is empty, too long or not UTF-8");
-    return nest_call(c, &(nested){{CALL_SCOPE, name, input, .always = o.always}, fn,
-                                  .thread = (thread_mode)o.thread, o.lock, o.thread_name});
+    return nest_call(c, &(nested){{CALL_SCOPE, name, input, .always = o.always},
+                                  fn,
+                                  .thread = (thread_mode)o.thread,
+                                  o.lock,
+                                  o.thread_name});
 }
 
 pawl_val pawl_halt(pawl_ctx *c, pawl_val result)
@@ -87,7 +91,8 @@ int64_t pawl_random(pawl_ctx *c, int64_t below)
 {
     if (flow_misuse(c, __func__))
         return 0;
-    return val_int_or(below > 0 ? simple_random(c, below) : flow_refuse(c, __func__, "`below` must be 1 or more"), 0);
+    return val_int_or(
+        below > 0 ? simple_random(c, below) : flow_refuse(c, __func__, "`below` must be 1 or more"), 0);
 }
 
 const char *pawl_new_id(pawl_ctx *c)
@@ -111,7 +116,8 @@ static val check_items(scope *c, const char *function, pawl_fn fn, val items)
 pawl_val pawl_fork(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val items, const pawl_fork_opts *opts)
 {
     val bad = check_items(c, __func__, fn, items);
-    return bad ? bad : branch_fork(c, name, fn, items, opts ? opts->parallel : 0, opts && opts->keep_failures);
+    return bad ? bad
+               : branch_fork(c, name, fn, items, opts ? opts->parallel : 0, opts && opts->keep_failures);
 }
 
 pawl_val pawl_race(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val items, const pawl_fork_opts *opts)

@@ -18,7 +18,8 @@ typedef struct {
     buf records, blobs;
 } revisit;
 
-static val revisit_run(pawl_host *h, const char *function, const char *run_id, revisit *v, val (*work)(revisit *v))
+static val revisit_run(pawl_host *h, const char *function, const char *run_id, revisit *v,
+                       val (*work)(revisit *v))
 {
     arena *out = NULL;
     val result = host_enter(h, function, &out);
@@ -43,8 +44,9 @@ static val queued_from(arena *a, const char *id, uint64_t from)
 
 static val refuse_child(revisit *v)
 {
-    return val_fail(&v->arena, "refused", "run %s is a child, whose parent has had its result; go back in run %s",
-                    v->info.id, v->info.root);
+    return val_fail(&v->arena, "refused",
+                    "run %s is a child, whose parent has had its result; go back in run %s", v->info.id,
+                    v->info.root);
 }
 
 /* The claim and the commit share a batch, so a crash leaves the run either as it was or queued. */
@@ -53,11 +55,13 @@ static val requeue(revisit *v, uint64_t replay_from)
     arena *a = &v->arena;
     const run_info *info = &v->info;
     slice detail = detail_pack(a, &(run_detail){detail_unpack(a, info->detail).spent});
-    store_op claim = {OP_CLAIM, .claim = {.run = info->id, .also_statuses = RUN_BIT(info->status), .limit = 1}, a};
+    store_op claim = {OP_CLAIM,
+                      .claim = {.run = info->id, .also_statuses = RUN_BIT(info->status), .limit = 1}, a};
     store_op commit = {OP_COMMIT,
-                       .commit = {info->id, info->epoch + 1, info->position, BUF_ITEMS(&v->records, store_record),
-                                  BUF_COUNT(&v->records, store_record), .inbox_read = info->inbox_read,
-                                  .progress = true, RUN_QUEUED, .replay_from = replay_from, detail},
+                       .commit = {info->id, info->epoch + 1, info->position,
+                                  BUF_ITEMS(&v->records, store_record), BUF_COUNT(&v->records, store_record),
+                                  .inbox_read = info->inbox_read, .progress = true, RUN_QUEUED,
+                                  .replay_from = replay_from, detail},
                        a};
     if (a->failed || v->records.failed)
         return val_out_of_memory();
@@ -83,8 +87,8 @@ static val retry(revisit *v)
     const run_info *info = &v->info;
     rewinding w = {&v->tree, a, v->opts.repeat_once};
     if (info->status != RUN_FAILED && info->status != RUN_QUARANTINED)
-        return val_fail(a, "refused", "run %s is %s; only a failed or quarantined run can be retried", info->id,
-                        status_name(info->status));
+        return val_fail(a, "refused", "run %s is %s; only a failed or quarantined run can be retried",
+                        info->id, status_name(info->status));
     if (v->history.record_count != info->position)
         return val_fail(a, "too_late", "run %s was retried by someone else", info->id);
     uint64_t replay_from = 0;
@@ -95,7 +99,8 @@ static val retry(revisit *v)
         if (w.refusal)
             return w.refusal;
         int64_t now_ms = host_now(v->host);
-        store_record rewind = {RECORD_REWIND, now_ms, record_body(a, (const val[]){w.dropped, w.reopened}, 2)};
+        store_record rewind = {RECORD_REWIND, now_ms,
+                               record_body(a, (const val[]){w.dropped, w.reopened}, 2)};
         buf_add(&v->records, &rewind, sizeof rewind);
         tree_summarise(&v->tree, a, now_ms, &v->records);
         replay_from = info->position + 2;
@@ -115,7 +120,8 @@ static void keep_threads(revisit *v)
     arena *a = &v->arena;
     for (size_t i = 0; i < BUF_COUNT(&v->records, store_record); i++) {
         const store_record *record = &BUF_ITEMS(&v->records, store_record)[i];
-        const char *tag = record->type == RECORD_NOTE ? val_str_or(record_field(a, record->body, NOTE_TAG), "") : "";
+        const char *tag =
+            record->type == RECORD_NOTE ? val_str_or(record_field(a, record->body, NOTE_TAG), "") : "";
         val head = NULL;
         if (record->type == RECORD_END)
             head = record_field(a, record->body, END_THREAD);
@@ -139,10 +145,12 @@ static val make_outcome(arena *a, const node *n, val result, outcome *o)
     if (n->kind == CALL_STEP && old.undo && !val_failed(result))
         o->undo = undo_entry(a, n->id, val_str_or(val_at(val_at(old.undo, 0), 1), ""), result);
     if (n->kind == CALL_MODEL && val_kind_of(result) == VAL_STR)
-        o->result = val_object(a, "message", val_object(a, "role", val_str(a, "assistant"), "content", result, NULL),
-                               "finish", val_str(a, "stop"), NULL);
+        o->result =
+            val_object(a, "message", val_object(a, "role", val_str(a, "assistant"), "content", result, NULL),
+                       "finish", val_str(a, "stop"), NULL);
     else if (n->kind == CALL_MODEL || n->kind == CALL_ROUND)
-        return val_fail(a, "invalid", "a model call takes its answer as a string, and a round takes no result");
+        return val_fail(a, "invalid",
+                        "a model call takes its answer as a string, and a round takes no result");
     return val_refused(o->result) ? o->result : NULL;
 }
 
@@ -187,7 +195,8 @@ static val rerun(revisit *v)
     if (result && !node_counts(n))
         buf_add(&v->records, &n->begin->record, sizeof(store_record));
     if (result)
-        buf_add(&v->records, &(store_record){RECORD_END, host_now(v->host), record_end_body(a, n->id, &given)},
+        buf_add(&v->records,
+                &(store_record){RECORD_END, host_now(v->host), record_end_body(a, n->id, &given)},
                 sizeof(store_record));
     failure = start_copy(v, val_str_or(id, ""));
     return failure ? failure : queued_from(a, val_str_or(id, ""), w.from);
@@ -195,7 +204,8 @@ static val rerun(revisit *v)
 
 pawl_val pawl_rerun(pawl_host *h, const char *run_id, int64_t from, const pawl_rerun_opts *opts)
 {
-    return revisit_run(h, __func__, run_id, &(revisit){.opts = opts ? *opts : (pawl_rerun_opts){0}, from}, rerun);
+    return revisit_run(h, __func__, run_id, &(revisit){.opts = opts ? *opts : (pawl_rerun_opts){0}, from},
+                       rerun);
 }
 
 static val replay(revisit *v)
@@ -209,7 +219,8 @@ static val replay(revisit *v)
     val failure = driver_check(&v->host->pump.world, a, &v->history, &warnings);
     if (failure)
         return failure;
-    return val_object(a, "id", val_str(a, v->info.id), "calls", val_int(a, calls), "warnings", warnings, NULL);
+    return val_object(a, "id", val_str(a, v->info.id), "calls", val_int(a, calls), "warnings", warnings,
+                      NULL);
 }
 
 pawl_val pawl_replay(pawl_host *h, const char *run_id)

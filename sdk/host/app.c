@@ -133,8 +133,8 @@ val app_lacks(const pawl_app *app, arena *a, const char *name)
 
 void app_notify(const pawl_app *app, pawl_host *host, const event *e)
 {
-    const pawl_event told = {(pawl_event_kind)e->kind, host,       e->run,
-                             e->name,                  e->attempt, e->value ? e->value : val_null()};
+    const pawl_event told = {(pawl_event_kind)e->kind,        host, e->run, e->name, e->attempt,
+                             e->value ? e->value : val_null()};
     for (size_t i = 0; i < BUF_COUNT(&app->observers, observer); i++) {
         const observer *o = &BUF_ITEMS(&app->observers, observer)[i];
         arena values = {0};

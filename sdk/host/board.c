@@ -172,8 +172,7 @@ const char **board_roots(board *b, arena *a, size_t *count)
 
 static void fire(family *f)
 {
-    LIST_EACH(&f->watches, watch, family_link, w)
-    {
+    LIST_EACH(&f->watches, watch, family_link, w) {
         if (w->watcher->fired.count == 0)
             pthread_cond_signal(&w->watcher->news);
         list_push(&w->watcher->fired, &w->fired_link);

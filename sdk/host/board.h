@@ -1,5 +1,5 @@
-/* Where callers' threads meet the thread that drives runs: they leave writes for its next commit, and say which
- * families of runs they wait for. Every function takes the board's lock. */
+/* Where callers' threads meet the thread that drives runs: they leave writes for its next commit, and say
+ * which families of runs they wait for. Every function takes the board's lock. */
 #pragma once
 
 #include "journal/base/list.h"
@@ -14,7 +14,7 @@ typedef struct {
     map families;
     list submissions;
     bool stopped;
-    bool changed; /* there may be more to claim */
+    bool changed;          /* there may be more to claim */
     bool written_directly; /* so runs in memory may have unread commands */
 } board;
 

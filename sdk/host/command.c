@@ -21,13 +21,14 @@ static val find_request(pawl_host *h, arena *a, const char *id, request *q)
     const char *prefix = arena_printf(a, REQUEST_ROWS "%s", id);
     if (!prefix)
         return val_out_of_memory();
-    if (strlen(id) <= DERIVED_ID_LEN && store_list_rows(h->store, &reader, prefix, 2, &rows, &count) != STORE_OK)
+    if (strlen(id) <= DERIVED_ID_LEN &&
+        store_list_rows(h->store, &reader, prefix, 2, &rows, &count) != STORE_OK)
         return host_store_failure(a, reader.problem.message);
     if (count == 0)
         return val_fail(a, "not_found", "no request has the id \"%s\"", id);
     if (count > 1)
-        return val_fail(a, "ambiguous", "more than one request's id starts with \"%s\", such as %s and %s", id,
-                        rows[0].key + strlen(REQUEST_ROWS), rows[1].key + strlen(REQUEST_ROWS));
+        return val_fail(a, "ambiguous", "more than one request's id starts with \"%s\", such as %s and %s",
+                        id, rows[0].key + strlen(REQUEST_ROWS), rows[1].key + strlen(REQUEST_ROWS));
     *q = request_unpack(a, rows[0].body);
     return a->failed ? val_out_of_memory() : NULL;
 }
@@ -36,8 +37,9 @@ static val stored_decision(pawl_host *h, arena *a, const request *q)
 {
     store_row row;
     const char *key = request_decision_key(a, text_of(q->about, "id"));
-    return key && store_get_row(h->store, &(store_reader){a}, key, &row) == STORE_OK ? record_field(a, row.body, 0)
-                                                                                    : NULL;
+    return key && store_get_row(h->store, &(store_reader){a}, key, &row) == STORE_OK
+               ? record_field(a, row.body, 0)
+               : NULL;
 }
 
 /* `decision` is NULL if a cancel has not yet got round to withdrawing the request. */
@@ -79,9 +81,12 @@ static val decide(pawl_host *h, arena *a, const request *q, const char *state, c
     if (earlier || report_is_withdrawn(h, a, q))
         return too_late(a, q, earlier);
     val schema = val_get(q->about, "schema");
-    val misfit = val_failed(d->value) ? d->value : d->value && schema ? schema_validate(a, schema, d->value) : NULL;
+    val misfit = val_failed(d->value) ? d->value
+                 : d->value && schema ? schema_validate(a, schema, d->value)
+                                      : NULL;
     if (misfit)
-        return val_fail(a, "invalid", "the value does not fit request %s: %s", id, val_failure_message(misfit));
+        return val_fail(a, "invalid", "the value does not fit request %s: %s", id,
+                        val_failure_message(misfit));
     bool late = report_is_overdue(h, q);
     val decision = late ? decision_new(a, id, "expired", NULL, NULL, NULL, host_now(h))
                         : decision_new(a, id, state, d->by, d->reason, d->value, host_now(h));
@@ -106,7 +111,8 @@ pawl_val pawl_decide(pawl_host *h, const char *id, const pawl_decision *decision
     if (!decision)
         return val_fail(a, "invalid", "pawl_decide needs a decision");
     if (val_is_str(kind, "in_doubt"))
-        return val_fail(a, "invalid", "request %s is about a step in doubt: resolve it as done, retry or fail",
+        return val_fail(a, "invalid",
+                        "request %s is about a step in doubt: resolve it as done, retry or fail",
                         text_of(q.about, "id"));
     if (decision->value && (!decision->approve || !val_is_str(kind, "approval")))
         return val_fail(a, "invalid", "a value goes only with approving an approval");
@@ -119,8 +125,9 @@ static val find_doubt(pawl_host *h, arena *a, const char *id, request *q)
     val failure = host_find_run(h, a, id, &info);
     if (val_failed_as(failure, "not_found")) {
         failure = find_request(h, a, id, q);
-        return val_failed_as(failure, "not_found") ? val_fail(a, "not_found", "no run or request has the id \"%s\"", id)
-                                                   : failure;
+        return val_failed_as(failure, "not_found")
+                   ? val_fail(a, "not_found", "no run or request has the id \"%s\"", id)
+                   : failure;
     }
     val pending = failure ? failure : report_requests(h, a, &info, false);
     if (val_failed(pending))
@@ -130,16 +137,19 @@ static val find_doubt(pawl_host *h, arena *a, const char *id, request *q)
         if (!val_is_str(val_get(val_at(pending, i), "kind"), "in_doubt"))
             continue;
         if (found)
-            return val_fail(a, "ambiguous", "run %s has several steps in doubt: give a request's id, such as %s or %s",
+            return val_fail(a, "ambiguous",
+                            "run %s has several steps in doubt: give a request's id, such as %s or %s",
                             info.id, found, text_of(val_at(pending, i), "id"));
         found = text_of(val_at(pending, i), "id");
     }
     if (!found)
-        return val_fail(a, "too_late", "run %s is %s, and has no step in doubt", info.id, status_name(info.status));
+        return val_fail(a, "too_late", "run %s is %s, and has no step in doubt", info.id,
+                        status_name(info.status));
     return find_request(h, a, found, q);
 }
 
-pawl_val pawl_resolve(pawl_host *h, const char *id, pawl_resolution resolution, pawl_val result, const char *by)
+pawl_val pawl_resolve(pawl_host *h, const char *id, pawl_resolution resolution, pawl_val result,
+                      const char *by)
 {
     static const char *const states[] = {[PAWL_DONE] = "done", [PAWL_RETRY] = "retry", [PAWL_FAIL] = "fail"};
     arena *a = NULL;
@@ -169,7 +179,9 @@ static val deliver(pawl_host *h, arena *a, const run_info *info, store_command c
     if (op.result == STORE_FAILED || op.result == STORE_DAMAGED)
         return host_store_failure(a, op.why);
     val failure = host_find_run(h, a, info->id, &now);
-    return failure ? failure : val_fail(a, "too_late", "run %s has already ended, as %s", now.id, status_name(now.status));
+    return failure
+               ? failure
+               : val_fail(a, "too_late", "run %s has already ended, as %s", now.id, status_name(now.status));
 }
 
 pawl_val pawl_cancel(pawl_host *h, const char *run_id, const char *reason)

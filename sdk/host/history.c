@@ -67,8 +67,7 @@ static val tell(arena *a, const entry *note)
 static val tell_all(arena *a, const node *n)
 {
     val notes = val_list(a, NULL, 0);
-    LIST_EACH(&n->notes, entry, link, note)
-    {
+    LIST_EACH(&n->notes, entry, link, note) {
         val text = tell(a, note);
         if (text)
             notes = val_append(a, notes,
@@ -92,7 +91,10 @@ static const char *state_of(const node *n)
 {
     if (!node_counts(n))
         return "dropped";
-    return !n->end ? "open" : n->flags & ENDED_CANCELLED ? "cancelled" : n->flags & ENDED_FAILED ? "failed" : "done";
+    return !n->end                      ? "open"
+           : n->flags & ENDED_CANCELLED ? "cancelled"
+           : n->flags & ENDED_FAILED    ? "failed"
+                                        : "done";
 }
 
 static val describe(arena *a, const node *n, int64_t depth)
@@ -108,8 +110,8 @@ static val describe(arena *a, const node *n, int64_t depth)
                       n->kind == CALL_UNDO ? val_null() : value_for_report(a, node_input(a, n)), "started",
                       val_int(a, n->begin->record.time_ms), "state", val_str(a, state_of(n)), "output",
                       error ? NULL : value_for_report(a, result), "error", error, "ended",
-                      n->end ? val_int(a, n->end->record.time_ms) : NULL, "cost", val_int(a, spent.cost), "tokens",
-                      val_int(a, spend_tokens(spent)), "notes", tell_all(a, n), NULL);
+                      n->end ? val_int(a, n->end->record.time_ms) : NULL, "cost", val_int(a, spent.cost),
+                      "tokens", val_int(a, spend_tokens(spent)), "notes", tell_all(a, n), NULL);
 }
 
 static bool walk_inside(visitor *v, const node *n, int64_t depth);

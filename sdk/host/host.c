@@ -74,7 +74,8 @@ val host_enter(pawl_host *h, const char *function, arena **a)
         return frame_missing();
     for (; f; f = f->outer)
         if (f->scope)
-            return frame_fail(val_fail(*a, "invalid", "%s cannot be called from a workflow; use a step", function));
+            return frame_fail(
+                val_fail(*a, "invalid", "%s cannot be called from a workflow; use a step", function));
     return h ? NULL : val_fail(*a, "invalid", "%s: the host is NULL", function);
 }
 
@@ -125,13 +126,15 @@ val host_find_run(pawl_host *h, arena *a, const char *id, run_info *info)
     if (!id || !*id)
         return val_fail(a, "invalid", "a run's id is needed");
     store_reader reader = {a};
-    store_result result = strlen(id) > LIMIT_ID_BYTES ? STORE_NOT_FOUND : store_get_run(h->store, &reader, id, info);
+    store_result result =
+        strlen(id) > LIMIT_ID_BYTES ? STORE_NOT_FOUND : store_get_run(h->store, &reader, id, info);
     if (result == STORE_OK)
         return NULL;
     run_info *found = NULL;
     size_t count = 0;
     if (result == STORE_NOT_FOUND && strlen(id) <= LIMIT_ID_BYTES)
-        result = store_list_runs(h->store, &reader, &(run_filter){.id_prefix = id, .limit = 2}, &found, &count);
+        result =
+            store_list_runs(h->store, &reader, &(run_filter){.id_prefix = id, .limit = 2}, &found, &count);
     if (result != STORE_OK && result != STORE_NOT_FOUND)
         return host_store_failure(a, reader.problem.message);
     if (count == 0)
@@ -164,7 +167,8 @@ val host_load_history(pawl_host *h, arena *a, const run_info *info, tree *t, cla
     t->whole = true;
     tree_result result = tree_load(t, all, count);
     if (result == TREE_MALFORMED)
-        return val_fail(a, "store", "the records of run %s do not fit together, or are of a newer Pawl", info->id);
+        return val_fail(a, "store", "the records of run %s do not fit together, or are of a newer Pawl",
+                        info->id);
     return result == TREE_OK ? NULL : val_out_of_memory();
 }
 
@@ -189,7 +193,8 @@ val host_run_id(pawl_host *h, arena *a, const char *given)
         return new_id(h, a);
     size_t len = strspn(given, allowed);
     if (len == 0 || given[len] || len > LIMIT_ID_BYTES)
-        return val_fail(a, "invalid", "\"%.*s\" cannot be a run's id: use 1 to %d letters, digits and -_.:@+=",
+        return val_fail(a, "invalid",
+                        "\"%.*s\" cannot be a run's id: use 1 to %d letters, digits and -_.:@+=",
                         LIMIT_ID_BYTES, given, LIMIT_ID_BYTES);
     return val_str(a, given);
 }

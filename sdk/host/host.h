@@ -1,5 +1,5 @@
-/* A host: an app, a store and a pump, with a clock and a way to carry out effects. workers/host makes the real
- * one and sdk/test a simulated one, and every function of <pawl/host.h> works on both.
+/* A host: an app, a store and a pump, with a clock and a way to carry out effects. workers/host makes the
+ * real one and sdk/test a simulated one, and every function of <pawl/host.h> works on both.
  *
  * Functions here that return a val return NULL for success, or else a failure in the arena. */
 #pragma once

@@ -61,7 +61,8 @@ static store_result get_row(void *data, store_reader *r, const char *key, store_
     return store_get_row(((pawl_host *)data)->store, r, key, row);
 }
 
-static store_result read_blobs(void *data, store_reader *r, const digest *head, store_blob **blobs, size_t *count)
+static store_result read_blobs(void *data, store_reader *r, const digest *head, store_blob **blobs,
+                               size_t *count)
 {
     return store_read_blobs(((pawl_host *)data)->store, r, head, blobs, count);
 }
@@ -113,7 +114,9 @@ void pump_poll(pump *p)
 
 static const store_command *commands_of(const store_op *op, size_t *count)
 {
-    *count = op->type == OP_COMMIT ? op->commit.command_count : op->type == OP_SUBMIT ? op->submit.command_count : 0;
+    *count = op->type == OP_COMMIT   ? op->commit.command_count
+             : op->type == OP_SUBMIT ? op->submit.command_count
+                                     : 0;
     return op->type == OP_COMMIT ? op->commit.commands : op->submit.commands;
 }
 
@@ -132,7 +135,8 @@ static void add_claim(pump *p)
         claim.roots = board_roots(&h->board, &p->claimed, &claim.root_count);
     p->claim = (store_op){OP_CLAIM, .claim = claim, &p->claimed};
     store_op *op = &p->claim;
-    p->claiming = !p->claimed.failed && (!h->on_demand || claim.root_count > 0) && buf_add(&p->batch, &op, sizeof op);
+    p->claiming =
+        !p->claimed.failed && (!h->on_demand || claim.root_count > 0) && buf_add(&p->batch, &op, sizeof op);
     if (!p->claiming)
         arena_free(&p->claimed);
 }
@@ -140,8 +144,7 @@ static void add_claim(pump *p)
 static void add_submissions(pump *p)
 {
     board_take_submissions(&p->host->board, &p->submissions);
-    LIST_EACH(&p->submissions, submission, link, s)
-    {
+    LIST_EACH(&p->submissions, submission, link, s) {
         for (size_t i = 0; i < s->count; i++)
             s->ops[i]->result = STORE_FAILED; /* unless it gets into the batch */
         buf_add(&p->batch, s->ops, s->count * sizeof *s->ops);

@@ -52,7 +52,8 @@ val report_requests(pawl_host *h, arena *a, const run_info *of, bool overdue)
     store_row *rows = NULL;
     size_t count = 0;
     const char *prefix = of ? arena_printf(a, PENDING_ROWS "%s/", of->root) : PENDING_ROWS;
-    store_result result = prefix ? store_list_rows(h->store, &reader, prefix, 0, &rows, &count) : STORE_FAILED;
+    store_result result =
+        prefix ? store_list_rows(h->store, &reader, prefix, 0, &rows, &count) : STORE_FAILED;
     request *found = arena_array(a, count + 1, sizeof *found);
     if (!found || (result != STORE_OK && result != STORE_DAMAGED))
         return host_store_failure(a, a->failed ? NULL : reader.problem.message);
@@ -70,7 +71,8 @@ val report_requests(pawl_host *h, arena *a, const run_info *of, bool overdue)
     qsort(found, kept, sizeof *found, by_age);
     val views = val_list(a, NULL, 0);
     for (size_t i = 0; i < kept; i++) {
-        val expired = report_is_overdue(h, &found[i]) ? val_object(a, "state", val_str(a, "expired"), NULL) : NULL;
+        val expired =
+            report_is_overdue(h, &found[i]) ? val_object(a, "state", val_str(a, "expired"), NULL) : NULL;
         views = val_append(a, views, request_view(a, &found[i], expired));
     }
     return a->failed ? val_out_of_memory() : views;
@@ -103,9 +105,10 @@ static val describe(arena *a, const run_info *info, val waits)
                       val_str(a, info->name), "status", val_str(a, status_name(info->status)), "parent",
                       info->parent ? val_str(a, info->parent) : NULL, "created", val_int(a, info->created_ms),
                       "updated", val_int(a, info->updated_ms), "cost", val_int(a, spent.cost), "tokens",
-                      val_int(a, spend_tokens(spent)), "estimated", spent.estimated ? val_bool(true) : NULL, "driven",
-                      val_bool(info->owned), "cancelling",
-                      val_bool(info->cancel_requested && !status_ended(info->status)), "waiting", waits, NULL);
+                      val_int(a, spend_tokens(spent)), "estimated", spent.estimated ? val_bool(true) : NULL,
+                      "driven", val_bool(info->owned), "cancelling",
+                      val_bool(info->cancel_requested && !status_ended(info->status)), "waiting", waits,
+                      NULL);
 }
 
 static val family_waits(pawl_host *h, arena *a, const run_info *info)
@@ -147,12 +150,14 @@ val report_of(pawl_host *h, arena *a, const run_info *info)
         store_reader reader = {a};
         store_record *last = NULL;
         size_t count = 0;
-        if (store_read(h->store, &reader, info->id, info->position, 1, &last, &count) != STORE_OK || count == 0)
+        if (store_read(h->store, &reader, info->id, info->position, 1, &last, &count) != STORE_OK ||
+            count == 0)
             return host_store_failure(a, reader.problem.message);
         result = record_field(a, last->body, END_RESULT);
     }
     val output = result && !val_failed(result) ? value_for_report(a, result) : val_null();
-    return val_with(a, val_with(a, describe(a, info, waits), "output", output), "error", error_object(a, result));
+    return val_with(a, val_with(a, describe(a, info, waits), "output", output), "error",
+                    error_object(a, result));
 }
 
 pawl_val pawl_report(pawl_host *h, const char *run_id)
@@ -179,10 +184,11 @@ static val choose_statuses(arena *a, const pawl_runs_opts *opts, unsigned *statu
 {
     run_status status = RUN_QUEUED;
     if (opts->status && !status_parse(opts->status, &status))
-        return val_fail(a, "invalid",
-                        "\"%s\" is no status; there are queued, running, waiting, in_doubt, diverged, quarantined, "
-                        "completed, failed and cancelled",
-                        opts->status);
+        return val_fail(
+            a, "invalid",
+            "\"%s\" is no status; there are queued, running, waiting, in_doubt, diverged, quarantined, "
+            "completed, failed and cancelled",
+            opts->status);
     *statuses = opts->status ? RUN_BIT(status) : RUN_BIT(RUN_STATUS_COUNT) - 1;
     if (opts->unfinished)
         *statuses &= ~RUN_ENDED;

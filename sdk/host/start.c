@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-val start_template(pawl_host *h, arena *a, const char *workflow, const char *name, val settings, run_template *t)
+val start_template(pawl_host *h, arena *a, const char *workflow, const char *name, val settings,
+                   run_template *t)
 {
     if (!workflow || !app_workflow(&h->app, workflow))
         return app_lacks(&h->app, a, workflow ? workflow : "");
@@ -48,7 +49,8 @@ static val compare_with_existing(pawl_host *h, arena *a, const starting *s)
         return failure;
     if (strcmp(info.workflow, wanted->workflow) != 0 ||
         strcmp(info.name, wanted->name ? wanted->name : wanted->workflow) != 0)
-        return val_fail(a, "invalid", "the id %s belongs to a run of \"%s\"; choose another", info.id, info.name);
+        return val_fail(a, "invalid", "the id %s belongs to a run of \"%s\"; choose another", info.id,
+                        info.name);
     if (!s->has_input)
         return NULL;
     store_reader reader = {a};

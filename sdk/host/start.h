@@ -15,7 +15,8 @@ typedef struct {
 } starting;
 
 /* These return NULL, or a failure in `a`. */
-val start_template(pawl_host *h, arena *a, const char *workflow, const char *name, val settings, run_template *t);
+val start_template(pawl_host *h, arena *a, const char *workflow, const char *name, val settings,
+                   run_template *t);
 /* `s` refers to itself and to `a`, but not to `id` or `input`. */
 val start_prepare(pawl_host *h, arena *a, const run_template *t, const char *id, val input, starting *s);
 /* After the write. A run that was there already is no failure if it is the same. */

@@ -1,5 +1,5 @@
-/* Waiting for runs to settle, one or many. The watch goes on the board before the first look at the store, so no
- * change falls between the two. */
+/* Waiting for runs to settle, one or many. The watch goes on the board before the first look at the store, so
+ * no change falls between the two. */
 #include "engine/run/message.h"
 #include "engine/run/requests.h"
 #include "engine/run/status.h"
@@ -51,7 +51,8 @@ static val look_at_family(pawl_host *h, arena *a, const char *root)
     int64_t now_ms = host_now(h);
     for (size_t i = 0; i < count && !failure; i++) {
         const run_info *m = &members[i];
-        bool due = m->status == RUN_QUEUED || m->status == RUN_RUNNING || (m->wake_ms != 0 && m->wake_ms <= now_ms);
+        bool due =
+            m->status == RUN_QUEUED || m->status == RUN_RUNNING || (m->wake_ms != 0 && m->wake_ms <= now_ms);
         if (due && (m->owned || app_workflow(&h->app, m->workflow)))
             return NULL;
         if (due)
@@ -138,7 +139,8 @@ pawl_val pawl_wait(pawl_host *h, const char *run_id, const pawl_wait_opts *opts)
     val result = may_wait(h, __func__, &a);
     if (result)
         return result;
-    int64_t until_ms = o.timeout_ms != 0 ? add_saturating(host_now(h), o.timeout_ms > 0 ? o.timeout_ms : 0) : 0;
+    int64_t until_ms =
+        o.timeout_ms != 0 ? add_saturating(host_now(h), o.timeout_ms > 0 ? o.timeout_ms : 0) : 0;
     watcher w;
     watcher_init(&w);
     slot s = {{&w}};
@@ -219,7 +221,8 @@ static val prepare_start(batching *b, slot *s, const pawl_job *job)
 
 static void take_jobs(batching *b)
 {
-    for (size_t left = b->free.count; left > 0 && !b->exhausted && !board_is_stopped(&b->host->board); left--) {
+    for (size_t left = b->free.count; left > 0 && !b->exhausted && !board_is_stopped(&b->host->board);
+         left--) {
         callback_frame f;
         arena *a = open_frame(&f);
         pawl_job job = {0};
@@ -285,7 +288,9 @@ pawl_val pawl_batch(pawl_host *h, const char *workflow, const pawl_batch_opts *o
     batching b = {h, *opts};
     if (workflow && (result = start_template(h, a, workflow, opts->name, opts->settings, &b.template)))
         return result;
-    size_t count = opts->parallel == 0 ? USUAL_PARALLEL : opts->parallel < MOST_PARALLEL ? opts->parallel : MOST_PARALLEL;
+    size_t count = opts->parallel == 0              ? USUAL_PARALLEL
+                   : opts->parallel < MOST_PARALLEL ? opts->parallel
+                                                    : MOST_PARALLEL;
     b.opts.parallel = count;
     b.slots = calloc(count, sizeof *b.slots);
     b.ops = calloc(count, sizeof *b.ops);

@@ -16,11 +16,13 @@ typedef struct {
     pawl_resolution resolution;
 } answer_form;
 
-static const answer_form FORMS[] = {
-    {"approve", "approval blocked"},   {"reject", "approval blocked"},
-    {"signal", "signal"},              {"done", "in_doubt", PAWL_DONE},
-    {"retry", "in_doubt", PAWL_RETRY}, {"fail", "in_doubt", PAWL_FAIL},
-    {"cancel", "approval blocked signal in_doubt sleep retry"}};
+static const answer_form FORMS[] = {{"approve", "approval blocked"},
+                                    {"reject", "approval blocked"},
+                                    {"signal", "signal"},
+                                    {"done", "in_doubt", PAWL_DONE},
+                                    {"retry", "in_doubt", PAWL_RETRY},
+                                    {"fail", "in_doubt", PAWL_FAIL},
+                                    {"cancel", "approval blocked signal in_doubt sleep retry"}};
 
 static val give(pawl_host *h, const char *run_id, const answer_form *form, val answer, val wait)
 {
@@ -43,12 +45,14 @@ static val try_answer(pawl_host *h, arena *a, val report, val answer)
     while (form < FORMS + COUNT_OF(FORMS) && !val_get(answer, form->verb))
         form++;
     if (form == FORMS + COUNT_OF(FORMS))
-        return val_fail(a, "invalid", "the answer %s must say approve, reject, signal, done, retry, fail or cancel",
+        return val_fail(a, "invalid",
+                        "the answer %s must say approve, reject, signal, done, retry, fail or cancel",
                         json_excerpt(a, answer));
     val waits = val_get(report, "waiting");
     for (size_t i = 0; i < val_len(waits); i++) {
         val wait = val_at(waits, i);
-        if (strstr(form->kinds, text_of(wait, "kind")) && val_equal(val_get(wait, "name"), val_get(answer, form->verb)))
+        if (strstr(form->kinds, text_of(wait, "kind")) &&
+            val_equal(val_get(wait, "name"), val_get(answer, form->verb)))
             return give(h, text_of(report, "id"), form, answer, wait);
     }
     return NULL;
@@ -59,7 +63,8 @@ static val resolve_lost(kit *k, val report)
     val waits = val_get(report, "waiting");
     for (size_t i = 0; i < val_len(waits); i++) {
         val wait = val_at(waits, i);
-        if (!val_is_str(val_get(wait, "kind"), "in_doubt") || !val_is_str(val_get(wait, "message"), ATTEMPT_LOST))
+        if (!val_is_str(val_get(wait, "kind"), "in_doubt") ||
+            !val_is_str(val_get(wait, "message"), ATTEMPT_LOST))
             continue;
         val result = map_get(&k->once_results, val_slice(val_get(wait, "key")));
         return pawl_resolve(&k->host, text_of(wait, "id"), result ? PAWL_DONE : PAWL_RETRY, result, "test");

@@ -58,7 +58,8 @@ static int64_t answer_as_model(const kit *k, effect *e)
 
 static pawl_val refuse_program(pawl_io *io, pawl_val program)
 {
-    return pawl_give_up(io, pawl_fail("command", "the test kit starts no programs, such as %s: give pawl_test_opts.exec",
+    return pawl_give_up(io, pawl_fail("command",
+                                      "the test kit starts no programs, such as %s: give pawl_test_opts.exec",
                                       pawl_json(pawl_get(program, "command"))));
 }
 
@@ -304,7 +305,8 @@ pawl_val pawl_test_crash(pawl_host *h, int64_t downtime_ms, pawl_setup_fn setup)
     kit *k = kit_of(h);
     val failure = host_enter(h, __func__, &a);
     if (failure || !k || k->pumping)
-        return failure ? failure : val_fail(a, "invalid", "pawl_test_crash needs a test host that is at rest");
+        return failure ? failure
+                       : val_fail(a, "invalid", "pawl_test_crash needs a test host that is at rest");
     lose_memory(k);
     k->now_ms = add_saturating(k->now_ms, downtime_ms > 0 ? downtime_ms : 0);
     if (setup) {

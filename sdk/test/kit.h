@@ -20,11 +20,12 @@ typedef struct {
 
     fault_kind fault;
     uint64_t fault_at, position;
-    map once_results;    /* by idempotency key: what each `once` effect that succeeded returned */
-    const char *twice;   /* the name of one that was carried out again after that */
+    map once_results;   /* by idempotency key: what each `once` effect that succeeded returned */
+    const char *twice;  /* the name of one that was carried out again after that */
     bool resolves_lost; /* pawl_test_wait resolves what a crash left in doubt */
 } kit;
 
 kit *kit_of(pawl_host *h); /* NULL for any other host */
-/* Lets time pass to the next thing that is due, and does all that can be done then. False if there is none. */
+/* Lets time pass to the next thing that is due, and does all that can be done then. False if there is none.
+ */
 bool kit_skip_ahead(kit *k);

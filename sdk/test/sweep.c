@@ -18,11 +18,13 @@ static val compare(arena *a, const sweep *s, val report)
     val expected = s->undisturbed;
     if (!val_equal(val_get(report, "status"), val_get(expected, "status")) ||
         !val_equal(val_get(error, "code"), val_get(val_get(expected, "error"), "code")))
-        return val_fail(a, "sweep", "the run is %s, and not %s: %s", val_str_or(val_get(report, "status"), ""),
+        return val_fail(a, "sweep", "the run is %s, and not %s: %s",
+                        val_str_or(val_get(report, "status"), ""),
                         val_str_or(val_get(expected, "status"), ""),
                         val_str_or(val_get(error, "message"), json_excerpt(a, val_get(report, "waiting"))));
     if (!s->opts.output_varies && !val_equal(val_get(report, "output"), val_get(expected, "output")))
-        return val_fail(a, "sweep", "its output is %s, and not %s", json_excerpt(a, val_get(report, "output")),
+        return val_fail(a, "sweep", "its output is %s, and not %s",
+                        json_excerpt(a, val_get(report, "output")),
                         json_excerpt(a, val_get(expected, "output")));
     return NULL;
 }
@@ -54,7 +56,8 @@ static val play(arena *a, sweep *s, fault_kind fault, uint64_t position)
     k->fault = fault;
     k->fault_at = position;
     k->resolves_lost = true;
-    val result = pawl_start(&k->host, s->workflow, s->input, &(pawl_start_opts){.settings = s->opts.settings});
+    val result =
+        pawl_start(&k->host, s->workflow, s->input, &(pawl_start_opts){.settings = s->opts.settings});
     if (!val_failed(result))
         result = pawl_test_wait(&k->host, val_str_or(result, ""));
     if (fault == FAULT_NONE)
@@ -87,12 +90,13 @@ static val trial(arena *out, sweep *s, fault_kind fault, uint64_t position)
     return result;
 }
 
-pawl_val pawl_test_sweep(pawl_setup_fn setup, const char *workflow, pawl_val input, const pawl_sweep_opts *opts)
+pawl_val pawl_test_sweep(pawl_setup_fn setup, const char *workflow, pawl_val input,
+                         const pawl_sweep_opts *opts)
 {
     arena *a = frame_arena();
     if (!a)
         return frame_missing();
-    sweep s = {setup, workflow, input, opts ? *opts : (pawl_sweep_opts){0}};
+    sweep s = {setup, workflow, input, opts ? *opts : (pawl_sweep_opts){.settings = NULL}};
     s.undisturbed = trial(a, &s, FAULT_NONE, 0);
     if (val_failed(s.undisturbed))
         return s.undisturbed;
@@ -104,6 +108,6 @@ pawl_val pawl_test_sweep(pawl_setup_fn setup, const char *workflow, pawl_val inp
                 return failure;
         }
     }
-    return val_object(a, "positions", val_int(a, (int64_t)s.positions), "trials", val_int(a, trials), "report",
-                      s.undisturbed, NULL);
+    return val_object(a, "positions", val_int(a, (int64_t)s.positions), "trials", val_int(a, trials),
+                      "report", s.undisturbed, NULL);
 }

@@ -118,7 +118,8 @@ pawl_val sweep_with(pawl_setup_fn setup, pawl_val input, const char *effects, co
 
 pawl_val sweep(pawl_fn fn, const char *answers, const char *effects)
 {
-    return sweep_with(setup_for(fn), NULL, effects, &(pawl_sweep_opts){.test.answers = answers ? json(answers) : NULL});
+    return sweep_with(setup_for(fn), NULL, effects,
+                      &(pawl_sweep_opts){.test.answers = answers ? json(answers) : NULL});
 }
 
 pawl_val json(const char *text)
@@ -131,15 +132,16 @@ pawl_val json(const char *text)
 
 const char *status_text(pawl_val report, const char *expected)
 {
-    return pawl_has(report, "status") && strcmp(pawl_get_str(report, "status"), expected) == 0 ? expected
-                                                                                              : pawl_json(report);
+    return pawl_has(report, "status") && strcmp(pawl_get_str(report, "status"), expected) == 0
+               ? expected
+               : pawl_json(report);
 }
 
 const char *error_text(pawl_val report, const char *expected)
 {
     pawl_val error = pawl_has(report, "error") ? pawl_get(report, "error") : NULL;
     return pawl_has(error, "code") && strcmp(pawl_get_str(error, "code"), expected) == 0 ? expected
-                                                                                        : pawl_json(report);
+                                                                                         : pawl_json(report);
 }
 
 int rig_begin(void **state)

@@ -49,7 +49,8 @@ static pawl_val reads_a_global(pawl_ctx *c, pawl_val input)
 static void a_sweep_finds_code_that_is_not_deterministic(void **state)
 {
     (void)state;
-    pawl_val swept = pawl_test_sweep(setup_for(reads_a_global), "main", NULL, &(pawl_sweep_opts){.reset = forget_passes});
+    pawl_val swept =
+        pawl_test_sweep(setup_for(reads_a_global), "main", NULL, &(pawl_sweep_opts){.reset = forget_passes});
     assert_refused(swept, "sweep");
     assert_non_null(strstr(pawl_failure_message(swept), "the journal has step \"write\" with 1"));
 }

@@ -79,7 +79,8 @@ static void streamed(effect *e, slice text)
     if (!e->waiter || l->host.app.observers.len == 0)
         return;
     arena a = {0};
-    app_notify(&l->host.app, &l->host, &(event){EVENT_CHUNK, e->run, e->name, e->attempt, val_text(&a, text)});
+    app_notify(&l->host.app, &l->host,
+               &(event){EVENT_CHUNK, e->run, e->name, e->attempt, val_text(&a, text)});
     arena_free(&a);
 }
 
@@ -277,7 +278,8 @@ pawl_host *pawl_open(pawl_setup_fn setup, const pawl_open_opts *opts)
         if (!error)
             return &l->host;
         if (frame_arena())
-            frame_fail(val_fail(frame_arena(), "host", "the host's thread cannot be started: %s", uv_strerror(error)));
+            frame_fail(val_fail(frame_arena(), "host", "the host's thread cannot be started: %s",
+                                uv_strerror(error)));
     }
     host_free(&l->host);
     free(l);

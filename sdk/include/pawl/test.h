@@ -2,7 +2,8 @@
  * a scripted model and scripted people. It is not part of <pawl/pawl.h>.
  *
  * Every function of <pawl/host.h> works on it. Nothing moves except inside a wait or pawl_test_advance, and
- * time jumps straight to the next timer, so a week's sleep takes no time. The same seed gives the same run. */
+ * time jumps straight to the next timer, so a week's sleep takes no time. The same seed gives the same run.
+ */
 #ifndef PAWL_TEST_H
 #define PAWL_TEST_H
 
@@ -51,10 +52,10 @@ typedef struct {
 } pawl_sweep_opts;
 
 /* Runs the workflow undisturbed, then once with a crash and once with an eviction at each of its positions:
- * before and after every commit, and after every effect. A `once` step that a crash leaves in doubt is resolved
- * with what really happened. Each trial must come to the same status, output and failure code, pass `check`,
- * and replay. Returns {"positions", "trials", "report": the undisturbed one}, or a failure with the code
- * "sweep" that names the fault and what went wrong. */
+ * before and after every commit, and after every effect. A `once` step that a crash leaves in doubt is
+ * resolved with what really happened. Each trial must come to the same status, output and failure code, pass
+ * `check`, and replay. Returns {"positions", "trials", "report": the undisturbed one}, or a failure with the
+ * code "sweep" that names the fault and what went wrong. */
 PAWL_API pawl_val pawl_test_sweep(pawl_setup_fn setup, const char *workflow, pawl_val input,
                                   const pawl_sweep_opts *opts);
 
