@@ -1,6 +1,7 @@
 #include "sdk/agent/agent.h"
 
 #include "engine/value/value.h"
+#include "sdk/agent/tools.h"
 
 /* Providers refuse a conversation in which the user has said nothing. */
 static const char OPENING[] = "Begin.";
@@ -10,34 +11,11 @@ static const char *schema_text(pawl_val schema)
     return schema ? pawl_json(schema) : NULL;
 }
 
-static bool may_run_again(pawl_val tool)
-{
-    return val_is_str(val_get(tool, "effect"), "read") || val_is_true(val_get(tool, "idempotent"));
-}
-
 static pawl_val call_tool(pawl_ctx *c, pawl_val arguments)
 {
     pawl_val tool = pawl_local(c, "config");
-    const char *name = pawl_get_str(tool, "name");
-    if (val_is_str(val_get(tool, "effect"), "destructive")) {
-        /* The approver may edit the arguments, and the schema holds them to what the tool takes. */
-        const pawl_approve_opts gate = {.message = val_str_or(val_get(tool, "description"), NULL),
-                                        .timeout_ms = val_int_or(val_get(tool, "approval_timeout_ms"), 0),
-                                        .schema = schema_text(val_get(tool, "parameters"))};
-        arguments = pawl_approve(c, name, arguments, &gate);
-        if (pawl_failed(arguments))
-            return arguments;
-    }
-    const pawl_exec_opts program = {.command = pawl_get(tool, "command"),
-                                    .input = arguments,
-                                    .directory = pawl_get_str(tool, "directory"),
-                                    .env = val_get(tool, "env"),
-                                    .pass_env = val_get(tool, "pass_env"),
-                                    .timeout_ms = val_int_or(val_get(tool, "timeout_ms"), 0),
-                                    .max_output_bytes = val_int_or(val_get(tool, "max_output_bytes"), 0),
-                                    .once = !may_run_again(tool),
-                                    .retry = {.attempts = val_int_or(val_get(tool, "attempts"), 0)}};
-    return pawl_exec(c, name, &program);
+    arguments = agent_tool_approve(c, tool, arguments);
+    return agent_tool_run(c, tool, arguments);
 }
 
 static pawl_tool offer(pawl_val tool)
@@ -57,7 +35,7 @@ pawl_val agent_workflow(pawl_ctx *c, pawl_val message)
         return pawl_fail("invalid", "%s needs the setting \"agent\"; start it from an agent file",
                          AGENT_WORKFLOW);
 
-    pawl_val definitions = val_get(agent, "tools");
+    pawl_val definitions = agent_tools(c, agent);
     size_t count = val_len(definitions);
     pawl_tool *tools = pawl_alloc((count + 1) * sizeof *tools);
     if (!tools)

@@ -6,7 +6,7 @@
 #include "workers/host/pool.h"
 #include "workers/host/writer.h"
 #include "workers/model/models.h"
-#include "workers/tools/command.h"
+#include "workers/tools/tools.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -25,6 +25,7 @@ typedef struct {
     pool pool;
     writer writer;
     models *models;
+    tools *tools;
     size_t bodies, transfers; /* effects under way on the pool, and on the loop */
     atomic_bool closing;
 } live_host;
@@ -100,7 +101,7 @@ static void launch(pawl_host *h, effect *e)
     if (e->kind == EFFECT_MODEL)
         models_start(l->models, e);
     else
-        command_start(&l->loop, e);
+        tools_start(l->tools, e);
 }
 
 static void stop(pawl_host *h, effect *e)
@@ -211,7 +212,8 @@ static int add_handles(live_host *l)
     if (hint_fd >= 0 && uv_poll_init(&l->loop, &l->hint, hint_fd) == 0)
         uv_poll_start(&l->hint, UV_READABLE, on_hint);
     l->models = models_open(&l->loop);
-    return l->models ? uv_async_init(&l->loop, &l->wakeup, NULL) : UV_ENOMEM;
+    l->tools = tools_open(&l->loop);
+    return l->models && l->tools ? uv_async_init(&l->loop, &l->wakeup, NULL) : UV_ENOMEM;
 }
 
 /* The program's signals go to its own threads, and a closed pipe or socket gives an error here. */
@@ -234,6 +236,7 @@ static void dismantle(live_host *l)
     pool_free(&l->pool);
     writer_free(&l->writer);
     models_close(l->models);
+    tools_close(l->tools);
     uv_handle_t *handles[] = {(uv_handle_t *)&l->wakeup, (uv_handle_t *)&l->before_sleep,
                               (uv_handle_t *)&l->next_turn, (uv_handle_t *)&l->poll, (uv_handle_t *)&l->hint};
     for (size_t i = 0; i < COUNT_OF(handles); i++)
