@@ -117,7 +117,7 @@ def test_cancel_from_another_process_stops_the_tool_and_is_permanent(pawl, folde
     assert not Path("/proc", (folder / "pid-t").read_text().strip()).exists()
     assert "wrong folder" in pawl("resume", "r", code=CANCELLED).stderr
     pawl("cancel", "r", code=FAILED)
-    pawl("retry", "r", code=None)
+    assert "--repeat-once" not in pawl("retry", "r", code=FAILED).stderr
     assert (pawl.status(), folder.ledger()) == ("cancelled", ["t"])
 
 

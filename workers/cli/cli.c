@@ -42,7 +42,9 @@ int cli_code_of(val failure)
 
 int cli_refuse(cli *c, val failure)
 {
-    return cli_fail(c, cli_code_of(failure), "%s", val_failure_message(failure));
+    const char *hint =
+        val_failed_as(failure, "no_workflow") ? "; use the one that has it, or add its --plugin" : "";
+    return cli_fail(c, cli_code_of(failure), "%s%s", val_failure_message(failure), hint);
 }
 
 int cli_worse(int code, int other)

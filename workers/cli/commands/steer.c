@@ -45,6 +45,9 @@ static int tell_decided(cli *c, const char *verb, val request)
     val standing = val_failed_as(request, "too_late") ? val_failure_data(request) : request;
     if (c->json && val_kind_of(standing) == VAL_OBJECT)
         pen_json(&c->out, standing);
+    if (val_failed_as(request, "not_found"))
+        return cli_fail(c, CODE_USAGE, "%s; `%s` lists those that wait", val_failure_message(request),
+                        cli_suggest(c, "approvals", NULL, NULL));
     if (val_failed(request))
         return cli_refuse(c, request);
     if (!c->json) {
@@ -116,7 +119,7 @@ static int cancel(cli *c)
     const char *reason = cli_value(c, "reason"), *who = ask_who(c);
     val id =
         pawl_cancel(c->host, c->operands[0],
-                    reason ? reason : val_slice(pawl_strf("cancelled by %s", who ? who : "a user")).data);
+                    reason ? reason : val_slice(pawl_strf("requested by %s", who ? who : "a user")).data);
     if (val_failed(id))
         return cli_refuse(c, id);
     /* The cancel counts whatever comes of this wait, which sees it through if nobody else is there to. */

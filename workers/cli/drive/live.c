@@ -102,19 +102,19 @@ void live_progress(live *l, size_t done, size_t total, const char *summary)
     pthread_mutex_unlock(&l->lock);
 }
 
-static bool is_worth_telling(val entry)
+static bool is_worth_telling(val entry, bool retries)
 {
     int64_t until = val_int_or(val_get(entry, "until"), 0);
     val kind = val_get(entry, "kind");
-    return (val_is_str(kind, "sleep") || val_is_str(kind, "retry")) &&
+    return (val_is_str(kind, "sleep") || (retries && val_is_str(kind, "retry"))) &&
            until - clock_now_ms() >= SHORT_WAIT_MS;
 }
 
-static void tell_waits(live *l, val report)
+static void tell_waits(live *l, val report, bool retries)
 {
     val waiting = val_get(report, "waiting"), told = NULL;
     for (size_t i = 0; i < val_len(waiting); i++)
-        if (is_worth_telling(val_at(waiting, i)))
+        if (is_worth_telling(val_at(waiting, i), retries))
             told = pawl_append(told ? told : pawl_list(NULL, 0), val_at(waiting, i));
     uint64_t checksum = told ? hash_checksum(format_value(told), 0) : 0;
     if (!told || checksum == l->told_waits || (l->driving == DRIVE_MANY && l->told_runs++ >= TOLD_RUNS))
@@ -134,7 +134,7 @@ void live_tell_waits(live *l, val report)
 {
     pthread_mutex_lock(&l->lock);
     if (!cli_value(l->cli, "quiet"))
-        tell_waits(l, report);
+        tell_waits(l, report, true);
     pthread_mutex_unlock(&l->lock);
 }
 
@@ -240,8 +240,9 @@ static void hear(live *l, const pawl_event *event)
         pen_line(&l->err, INK_WARN, "Warning: %s%s%s", event->run ? event->run : "", event->run ? ": " : "",
                  val_str_or(event->value, ""));
     } else if (event->kind == PAWL_RUN_PARKED && l->driving != DRIVE_ALL && !cli_value(l->cli, "quiet")) {
+        bool retry_was_narrated = l->driving == DRIVE_ONE && !l->quiet;
         if (l->told_runs < TOLD_RUNS)
-            tell_waits(l, pawl_report(event->host, event->run));
+            tell_waits(l, pawl_report(event->host, event->run), !retry_was_narrated);
     } else if (!l->quiet && l->driving == DRIVE_ONE) {
         narrate(l, event);
     } else if (!l->quiet && l->driving == DRIVE_ALL) {

@@ -73,7 +73,7 @@ static val drive_unsettled(pass *p)
                              &(pawl_batch_opts){.next = give_job,
                                                 .settled = settle_job,
                                                 .data = p,
-                                                .parallel = (size_t)batch->parallel,
+                                                .parallel = p->detach ? 0 : (size_t)batch->parallel,
                                                 .detach = p->detach,
                                                 .name = batch->name,
                                                 .settings = batch->settings});
@@ -87,8 +87,7 @@ static void put_job_name(const pass *p, const drive_job *job)
     if (job->line)
         pen_line(err, INK_BOLD, "%s:%zu (run %s)", p->batch->file, job->line, job->id);
     else
-        pen_line(err, INK_BOLD, "Run %s%s%s", job->id, val_failed(job->outcome) ? "" : ", ",
-                 format_member(job->outcome, "name"));
+        pen_line(err, INK_BOLD, "Run %s", job->id);
 }
 
 /* Asks about each job that needs someone. True if any can now go on; those lose their outcome. */
@@ -137,7 +136,7 @@ static void put_results(const pass *p)
             continue;
         if (c->json)
             pen_json_item(&c->out, result_of(job, true), count++);
-        else
+        else if (job->line || code_of(p, job->outcome) == CODE_OK)
             pen_json_line(&c->out, result_of(job, false));
         pawl_frame_close(scratch);
     }

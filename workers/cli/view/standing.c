@@ -74,9 +74,11 @@ void standing_put_request(pen *p, val request)
         pen_put(p, INK_WARN, "Needs approval: %s", name);
     put_moment(p, ", by ", val_get(request, "deadline"));
     pen_end(p);
+    if (is(request, "kind", "blocked"))
+        return;
     pen_block(p, INK_DIM, val_slice(val_get(request, "message")), 2);
     pen_finish_line(p);
-    if (!is(request, "kind", "blocked") && !val_is_null(payload))
+    if (!val_is_null(payload))
         pen_value(p, payload, 4);
 }
 
@@ -211,7 +213,7 @@ void standing_put_brief(const cli *c, pen *p, val run)
         rest = in_doubt ? "--done JSON | --retry | --fail" : NULL;
     } else {
         put_what(p, entry);
-        verb = is(entry, "kind", "signal") ? "signal" : verb;
+        verb = is(entry, "kind", "signal") ? "signal" : is(entry, "kind", "child") ? "show" : verb;
         rest = is(entry, "kind", "signal") ? cli_quote(format_member(entry, "name")) : NULL;
     }
     if (val_len(waiting) > 1)
