@@ -51,6 +51,13 @@ def test_detach_only_queues_and_a_worker_does_the_rest(app, folder):
     )
 
 
+def test_a_worker_logs_json_a_line_an_event(app):
+    app(*plan({"step": "a"}), "--detach")
+    worker = app.start("work", "--json")
+    started, ended = (json.loads(worker.stdout.readline()) for _ in range(2))
+    assert (started["event"], ended["event"], ended["run"]["output"]) == ("started", "ended", ["a"])
+
+
 def test_resuming_all_gives_the_lowest_code_but_0(app, folder):
     folder.write("break-bad")
     for name, action in {"good": {"step": "good"}, "bad": {"step": "bad"}, "asks": {"ask": 1}}.items():
@@ -117,7 +124,7 @@ def test_cancel_from_another_process_stops_the_tool_and_is_permanent(pawl, folde
     assert not Path("/proc", (folder / "pid-t").read_text().strip()).exists()
     assert "wrong folder" in pawl("resume", "r", code=CANCELLED).stderr
     pawl("cancel", "r", code=FAILED)
-    assert "--repeat-once" not in pawl("retry", "r", code=FAILED).stderr
+    pawl("retry", "r", code=FAILED)
     assert (pawl.status(), folder.ledger()) == ("cancelled", ["t"])
 
 

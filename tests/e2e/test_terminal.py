@@ -4,6 +4,8 @@ import json
 
 import pytest
 from harness import INTERRUPTED, NEEDS_SOMEONE, plan, script, tool
+from replies import Reply
+from strict import StrictServer
 
 QUESTION = "[q]uit:"
 CTRL_C, CTRL_D = "\x03", "\x04"
@@ -132,3 +134,12 @@ def test_a_models_escape_sequences_reach_the_terminal_as_text(pawl, folder):
     assert "\u202e" not in screen
     assert r"\u001b[2Jgone\u202e" in screen
     assert pawl("resume", "r").stdout == text + "\n"
+
+
+def test_text_appears_as_it_arrives_and_a_retried_answer_is_shown_whole_once(pawl, folder):
+    cut = Reply("False start here", fault="cut", before="here")
+    with StrictServer(cut, Reply("The real answer.")) as server:
+        agent = folder.agent(model={"provider": "openai", "name": "any", "base_url": server.url})
+        screen = pawl.on_terminal("run", agent, "Go.").finish()
+    assert screen.index("False start") < screen.index("is retried") < screen.index("The real answer.\n")
+    assert screen.count("The real answer.") == 1

@@ -3,12 +3,8 @@
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/drive.h"
 
-#include <string.h>
-
 static int go_on(cli *c, val rewound)
 {
-    if (val_failed_as(rewound, "refused") && strstr(val_failure_message(rewound), "once"))
-        return cli_fail(c, CODE_FAILED, "%s (see --repeat-once)", val_failure_message(rewound));
     if (val_failed(rewound))
         return cli_refuse(c, rewound);
     int64_t from = val_int_or(val_get(rewound, "from"), 0);
