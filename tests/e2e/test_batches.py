@@ -62,6 +62,16 @@ def test_equal_lines_are_separate_runs_and_a_new_id_runs_all_anew(app, folder):
     assert folder.ledger() == ["a"] * 4
 
 
+def test_only_a_different_value_is_a_different_job(pawl, folder):
+    def ids(*texts):
+        jobs = folder.write("jobs.jsonl", "\n".join(texts))
+        return [report["id"] for report in pawl.json("run", folder.agent(), "--each", jobs)]
+
+    assert ids('{"a": 1, "b": {"c": 2, "d": "é"}}') == ids('{"b": {"d": "\\u00e9", "c": 2.0}, "a": 1}')
+    unlike = ['{"a": 1, "b": 2}', '{"a": 2, "b": 1}', "[1, 2]", "[2, 1]", "[]", "{}", "1", '"1"', "1.5"]
+    assert len({run.split("-")[0] for run in ids(*unlike)}) == len(unlike)
+
+
 def test_one_failure_stops_no_other_line(app, folder):
     folder.write("jobs.jsonl", lines("a", "b", "c"))
     folder.write("break-b")

@@ -7,6 +7,7 @@
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/drive.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_NAMED_LINES = 20, ID_CHARACTERS = 20, MOST_PREFIX_BYTES = 100 };
@@ -46,16 +47,46 @@ int each_read(cli *c, lines *file, bool (*take)(const lines *file, val input, sl
     return bad > 0 ? CODE_USAGE : CODE_OK;
 }
 
+static int compare_digests(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(digest));
+}
+
+/* The same for equal values: a program that writes the file anew may order keys otherwise, or write 1 as 1.0,
+ * and that must not repeat the work. False if out of memory. */
+static bool digest_value(val v, digest *d)
+{
+    bool keyed = val_kind_of(v) == VAL_OBJECT, listed = val_kind_of(v) == VAL_LIST, whole = true;
+    buf parts = {0};
+    int64_t integer = 0;
+    if (val_to_int(v, &integer))
+        buf_printf(&parts, "%" PRId64, integer);
+    else if (!keyed && !listed)
+        json_write(&parts, v, JSON_COMPACT);
+    for (size_t i = 0; whole && (keyed || listed) && i < val_len(v); i++) {
+        digest member;
+        whole = digest_value(val_at(v, i), &member);
+        if (keyed)
+            member = hash_digest((const slice[]){digest_slice(&member), val_key_at(v, i)}, 2);
+        buf_add(&parts, &member, sizeof member);
+    }
+    whole = whole && !parts.failed;
+    if (whole && keyed && parts.len > 0)
+        qsort(parts.data, val_len(v), sizeof(digest), compare_digests);
+    *d = hash_digest((const slice[]){slice_of(keyed ? "{" : listed ? "[" : "="), buf_slice(&parts)}, 2);
+    buf_free(&parts);
+    return whole;
+}
+
 static known_input *recognise(plan *p, val input)
 {
     known_input fresh = {0};
-    buf json = {0};
-    bool written = json_write(&json, input, JSON_COMPACT);
-    digest d = hash_digest((const slice[]){p->identity, buf_slice(&json)}, 2);
-    buf_free(&json);
+    digest d;
+    bool hashed = digest_value(input, &d);
+    d = hash_digest((const slice[]){p->identity, digest_slice(&d)}, 2);
     digest_text(&d, fresh.id, ID_CHARACTERS);
-    known_input *known = written ? map_get(&p->inputs, slice_of(fresh.id)) : NULL;
-    if (known || !written || !(known = ARENA_NEW(p->kept, known_input)))
+    known_input *known = hashed ? map_get(&p->inputs, slice_of(fresh.id)) : NULL;
+    if (known || !hashed || !(known = ARENA_NEW(p->kept, known_input)))
         return known;
     *known = fresh;
     return map_put(&p->inputs, slice_of(known->id), known) ? known : NULL;
