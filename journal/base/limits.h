@@ -19,6 +19,10 @@
 #define LIMIT_COMMAND_ERROR_BYTES 2000 /* the end of a program's standard error that a failure quotes */
 #define LIMIT_COMMAND_GRACE_MS 1000    /* between SIGTERM and SIGKILL */
 #define LIMIT_SECRET_LEAST_BYTES 4     /* shorter values are not hidden */
+#define LIMIT_CHECK_STEPS 4000000L     /* steps that a check's pattern may take on any text */
+#define LIMIT_CHECK_STEPS_A_BYTE 16    /* and more for each byte of it, beyond one a byte of the pattern */
+#define LIMIT_PROSE_STRETCH_BYTES 80   /* letters and digits in a row that repeat the system prompt */
+#define LIMIT_PROSE_LEAST_BYTES 32     /* a system prompt with fewer is not looked for */
 #define LIMIT_MODEL_PAUSES 8           /* times that one answer may be paused and continued */
 #define LIMIT_MODEL_REPLY_BYTES (256L * 1024 * 1024) /* all that a model server sends for one attempt */
 #define LIMIT_RETRY_AFTER_MS (7L * 24 * 3600 * 1000) /* the longest wait that a server can ask for */
