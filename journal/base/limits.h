@@ -23,6 +23,7 @@
 #define LIMIT_CHECK_STEPS_A_BYTE 16    /* and more for each byte of it, beyond one a byte of the pattern */
 #define LIMIT_PROSE_STRETCH_BYTES 80   /* letters and digits in a row that repeat the system prompt */
 #define LIMIT_PROSE_LEAST_BYTES 32     /* a system prompt with fewer is not looked for */
+#define LIMIT_KEY_LEAST_BYTES 8        /* likewise for a model's key, where people put words such as "none" */
 #define LIMIT_MODEL_PAUSES 8           /* times that one answer may be paused and continued */
 #define LIMIT_MODEL_REPLY_BYTES (256L * 1024 * 1024) /* all that a model server sends for one attempt */
 #define LIMIT_RETRY_AFTER_MS (7L * 24 * 3600 * 1000) /* the longest wait that a server can ask for */
@@ -32,8 +33,9 @@
 #define LIMIT_YAML_BYTES (16L * 1024 * 1024)         /* an agent, model or policy file */
 #define LIMIT_YAML_MERGED_KEYS 100000                /* keys that `<<` copies in one file */
 #define LIMIT_BATCH_BYTES (1L << 30)                 /* a file for --each */
-#define LIMIT_BRANCHES 1024     /* branches of one fork, or tool calls of one reply, at work at once */
-#define LIMIT_LIVE_SCOPES 24000 /* scopes in one process, past which forks narrow; each takes two mappings \
-                                 */
+#define LIMIT_BRANCHES 1024 /* branches of one fork, or tool calls of one reply, at work at once */
+#define LIMIT_LIVE_SCOPES \
+    24000 /* scopes in one process, past which forks narrow; each takes two mappings \
+           */
 #define LIMIT_TOOL_RESULT_CHARS 100000 /* of a tool's result, that a model is shown */
 #define LIMIT_REPEATED_ROUNDS 5        /* replies in a row that make the same tool calls */

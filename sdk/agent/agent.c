@@ -25,6 +25,7 @@ static pawl_tool offer(pawl_val tool)
                        .parameters = schema_text(val_get(tool, "parameters")),
                        .workflow = call_tool,
                        .polling = val_is_true(val_get(tool, "polling")),
+                       .unchecked = val_is_true(val_get(tool, "unchecked")),
                        .config = tool};
 }
 

@@ -41,7 +41,8 @@ val toolbox_open(toolbox *box, arena *a, const pawl_tool *tools, size_t count)
             return val_fail(a, "invalid", "tool %zu needs a name, and either a step or a workflow", i + 1);
         if (find(box, name) < i)
             return val_fail(a, "invalid", "two tools are named \"%s\"", name);
-        val parameters = flow_schema(a, tool->parameters ? tool->parameters : NO_PARAMETERS, name);
+        const char *text = tool->parameters ? tool->parameters : NO_PARAMETERS;
+        val parameters = tool->unchecked ? json_parse(a, slice_of(text)) : flow_schema(a, text, name);
         if (val_failed(parameters))
             return parameters;
         box->offered = val_append(a, box->offered,
@@ -84,7 +85,7 @@ static val run_tool(scope *c, val arguments)
         return val_fail(a, "invalid", "the arguments are not a JSON object: %s",
                         val_str_or(val_get(t->call, "error"), ""));
     const pawl_tool *tool = &t->box->tools[index];
-    val schema = val_get(val_at(t->box->offered, index), "parameters");
+    val schema = tool->unchecked ? val_bool(true) : val_get(val_at(t->box->offered, index), "parameters");
     val misfit = schema_validate(a, schema, arguments);
     if (misfit)
         return val_fail(a, "invalid", "the arguments do not fit the tool: %s", val_failure_message(misfit));

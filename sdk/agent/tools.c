@@ -1,6 +1,7 @@
 #include "sdk/agent/tools.h"
 
-#include "engine/value/value.h"
+#include "sdk/flow/secret_names.h"
+#include "sdk/frame.h"
 
 pawl_val agent_tools(pawl_ctx *c, pawl_val agent)
 {
@@ -8,12 +9,22 @@ pawl_val agent_tools(pawl_ctx *c, pawl_val agent)
     return pawl_has(agent, "tools") ? pawl_get(agent, "tools") : pawl_list(NULL, 0);
 }
 
+pawl_val agent_secret_names(pawl_val agent, pawl_val model)
+{
+    pawl_val settings = pawl_object("agent", agent, "model", model, NULL);
+    pawl_val found = pawl_failed(settings) ? settings : secret_names(frame_arena(), settings);
+    pawl_val names = pawl_failed(found) ? frame_fail(found) : pawl_list(NULL, 0);
+    for (size_t i = 0; i < val_len(found); i++)
+        names = pawl_append(names, pawl_str(pawl_key_at(found, i)));
+    return names;
+}
+
 pawl_val agent_tool_approve(pawl_ctx *c, pawl_val tool, pawl_val arguments)
 {
     if (!val_is_str(val_get(tool, "effect"), "destructive"))
         return arguments;
     /* The approver may edit the arguments, and the schema holds them to what the tool takes. */
-    pawl_val parameters = val_get(tool, "parameters");
+    pawl_val parameters = val_is_true(val_get(tool, "unchecked")) ? NULL : val_get(tool, "parameters");
     const pawl_approve_opts gate = {.message = val_str_or(val_get(tool, "description"), NULL),
                                     .timeout_ms = val_int_or(val_get(tool, "approval_timeout_ms"), 0),
                                     .schema = parameters ? pawl_json(parameters) : NULL};

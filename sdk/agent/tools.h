@@ -1,5 +1,5 @@
-/* The tools of an agent's definition. A tool, in which paths are absolute and the members of pawl_exec_opts keep
- * their names:
+/* The tools of an agent's definition. A tool, in which paths are absolute and the members of pawl_exec_opts
+ * keep their names:
  *
  *   {"name", "description"?, "parameters"?, "effect"?: "read" | "write" | "destructive", "idempotent"?,
  *    "polling"?, "approval_timeout_ms"?, "attempts"?, "command", "directory", "env"?, "pass_env"?,
@@ -10,6 +10,8 @@
 
 /* The list of the agent's tools, or a failure. It may make durable calls. */
 pawl_val agent_tools(pawl_ctx *c, pawl_val agent);
+/* The names of all the environment variables that hold secrets of this agent or its model, as a list. */
+pawl_val agent_secret_names(pawl_val agent, pawl_val model);
 /* Asks a person if the tool's effect calls for it. Returns the arguments as approved, or a failure. */
 pawl_val agent_tool_approve(pawl_ctx *c, pawl_val tool, pawl_val arguments);
 pawl_val agent_tool_run(pawl_ctx *c, pawl_val tool, pawl_val arguments);

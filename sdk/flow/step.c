@@ -1,6 +1,7 @@
 #include "sdk/flow/step.h"
 
 #include "sdk/flow/flow.h"
+#include "sdk/flow/secret_names.h"
 
 #include <string.h>
 
@@ -85,9 +86,9 @@ static val describe_command(arena *a, const pawl_exec_opts *opts)
 /* The limits are not part of the call, so that they can be changed under a waiting run. */
 static val command_request(scope *c, arena *a, const action *act)
 {
-    (void)c;
     const pawl_exec_opts *opts = act->data;
-    val request = val_copy(a, describe_command(a, opts));
+    val request =
+        val_with(a, val_copy(a, describe_command(a, opts)), "hide", secret_names(a, c->run->settings));
     request = val_with(a, request, "timeout_ms",
                        val_int(a, opts->timeout_ms > 0 ? opts->timeout_ms : USUAL_COMMAND_TIMEOUT_MS));
     return val_with(a, request, "max_output_bytes",

@@ -15,7 +15,7 @@ static bool is_made_of(val text, const char *characters)
     return val_len(text) > 0 && strspn(val_slice(text).data, characters) == val_len(text);
 }
 
-static val read_name(arena *a, const node *n, const char *key)
+val tool_read_name(arena *a, const node *n, const char *key)
 {
     return is_made_of(n->text, WORD_CHARACTERS "-") && val_len(n->text) <= LONGEST_NAME
                ? n->text
@@ -31,7 +31,7 @@ static val read_parameters(arena *a, const node *n, const char *key)
                      "\"%s\" must be a JSON Schema with type: object, and each one under properties:", key);
 }
 
-static val read_effect(arena *a, const node *n, const char *key)
+val tool_read_effect(arena *a, const node *n, const char *key)
 {
     static const char *const EFFECTS[] = {"read", "write", "destructive"};
     for (size_t i = 0; i < COUNT_OF(EFFECTS); i++)
@@ -45,7 +45,7 @@ static val read_program(arena *a, const node *n, const char *key)
     return strchr(val_slice(n->text).data, '/') ? key_path(a, n, key) : key_word(a, n, key);
 }
 
-static val read_command(arena *a, const node *n, const char *key)
+val tool_read_command(arena *a, const node *n, const char *key)
 {
     if (val_len(n->text) > 0 && !strpbrk(val_slice(n->text).data, " \t\n")) {
         val program = read_program(a, n, key);
@@ -64,7 +64,7 @@ static val read_command(arena *a, const node *n, const char *key)
     return words;
 }
 
-static val read_directory(arena *a, const node *n, const char *key)
+val tool_read_directory(arena *a, const node *n, const char *key)
 {
     val path = key_path(a, n, key);
     struct stat status;
@@ -74,20 +74,20 @@ static val read_directory(arena *a, const node *n, const char *key)
 }
 
 /* The value is not repeated in the message: it may be a secret, put where its name belongs. */
-static val read_variable(arena *a, const node *n, const char *key)
+val tool_read_variable(arena *a, const node *n, const char *key)
 {
     return is_made_of(n->text, WORD_CHARACTERS)
                ? n->text
                : node_fail(a, n, "\"%s\" takes names of variables, made of letters, digits and _", key);
 }
 
-static val read_env(arena *a, const node *n, const char *key)
+val tool_read_env(arena *a, const node *n, const char *key)
 {
     if (val_kind_of(n->value) != VAL_OBJECT)
         return node_fail(a, n, "\"%s\" must be a mapping, such as {LEVEL: debug}", key);
     val variables = n->value;
     for (size_t i = 0; i < n->count; i++) {
-        val name = read_variable(a, n->members[i].key, key);
+        val name = tool_read_variable(a, n->members[i].key, key);
         val text = val_failed(name) ? name : key_word(a, n->members[i].value, val_slice(name).data);
         if (val_failed(text))
             return text;
@@ -101,13 +101,13 @@ static val read_env(arena *a, const node *n, const char *key)
     return variables;
 }
 
-static val read_pass_env(arena *a, const node *n, const char *key)
+val tool_read_pass_env(arena *a, const node *n, const char *key)
 {
     if (val_kind_of(n->value) != VAL_LIST)
         return node_fail(a, n, "\"%s\" must be a list of names, such as [API_TOKEN]", key);
     val names = NULL;
     for (size_t i = 0; i < n->count; i++) {
-        val name = read_variable(a, n->members[i].value, key);
+        val name = tool_read_variable(a, n->members[i].value, key);
         if (val_failed(name))
             return name;
         names = val_append(a, names, name);
@@ -115,16 +115,16 @@ static val read_pass_env(arena *a, const node *n, const char *key)
     return names;
 }
 
-static const key_rule TOOL_KEYS[] = {{"name", read_name, .required = true},
+static const key_rule TOOL_KEYS[] = {{"name", tool_read_name, .required = true},
                                      {"description", key_text},
                                      {"parameters", read_parameters},
-                                     {"command", read_command, .required = true},
-                                     {"effect", read_effect},
+                                     {"command", tool_read_command, .required = true},
+                                     {"effect", tool_read_effect},
                                      {"idempotent", key_flag},
                                      {"polling", key_flag},
-                                     {"directory", read_directory},
-                                     {"env", read_env},
-                                     {"pass_env", read_pass_env},
+                                     {"directory", tool_read_directory},
+                                     {"env", tool_read_env},
+                                     {"pass_env", tool_read_pass_env},
                                      {"timeout", key_duration, "timeout_ms"},
                                      {"approval_timeout", key_duration, "approval_timeout_ms"},
                                      {"attempts", key_count},

@@ -5,6 +5,7 @@
 #include "workers/tools/environment.h"
 #include "workers/tools/finish.h"
 #include "workers/tools/process.h"
+#include "workers/tools/tail.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,8 +25,6 @@ typedef enum { CUT_NOT, CUT_CANCELLED, CUT_TIMEOUT, CUT_OUTPUT } cut_reason;
 typedef struct {
     int fd; /* -1 once closed */
     uv_poll_t poll;
-    buf unfiltered, text;
-    size_t total;
 } output;
 
 typedef struct {
@@ -37,11 +36,14 @@ typedef struct {
     secrets secrets;
     process process;
     output out, err;
+    buf unfiltered, text; /* of standard output */
+    size_t total;
+    tail errors;
     uv_poll_t exit_poll;
     uv_timer_t deadline, exit_timer;
     int open_handles;
     cut_reason cut;
-    bool grace_over, errors_dropped;
+    bool grace_over;
 } command;
 
 static void close_fd(int *fd)
@@ -53,12 +55,11 @@ static void close_fd(int *fd)
 
 static void free_command(command *c)
 {
-    output *outputs[] = {&c->out, &c->err};
-    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
-        close_fd(&outputs[i]->fd);
-        buf_free(&outputs[i]->unfiltered);
-        buf_free(&outputs[i]->text);
-    }
+    close_fd(&c->out.fd);
+    close_fd(&c->err.fd);
+    buf_free(&c->unfiltered);
+    buf_free(&c->text);
+    tail_free(&c->errors);
     arena_free(&c->arena);
     free(c);
 }
@@ -88,24 +89,20 @@ static void close_output(output *o)
 
 static bool output_too_large(const command *c)
 {
-    return c->out.total > c->max_output_bytes;
+    return c->total > c->max_output_bytes;
 }
 
-/* Secrets are hidden before anything is dropped, so that no cut leaves half of one. */
-static void keep(command *c, output *o, slice piece)
+static void keep(command *c, const output *o, slice piece)
 {
-    o->total += piece.len;
-    if (o == &c->out && output_too_large(c))
+    if (o == &c->err) {
+        tail_add(&c->errors, &c->secrets, piece);
         return;
-    buf_add(&o->unfiltered, piece.data, piece.len);
-    secrets_filter(&c->secrets, &o->unfiltered, false, &o->text);
-    if (o == &c->err && o->text.len > LIMIT_COMMAND_ERROR_BYTES) {
-        size_t excess = o->text.len - LIMIT_COMMAND_ERROR_BYTES;
-        while ((o->text.data[excess] & 0xC0) == 0x80)
-            excess++;
-        buf_drop_front(&o->text, excess);
-        c->errors_dropped = true;
     }
+    c->total += piece.len;
+    if (output_too_large(c))
+        return;
+    buf_add(&c->unfiltered, piece.data, piece.len);
+    secrets_filter(&c->secrets, &c->unfiltered, false, &c->text);
 }
 
 static size_t read_some(command *c, output *o)
@@ -127,22 +124,13 @@ static void drain(command *c, output *o)
         for (size_t got = 0, more = 1; more > 0 && got < (size_t)waiting; got += more)
             more = read_some(c, o);
     close_output(o);
-    secrets_filter(&c->secrets, &o->unfiltered, true, &o->text);
 }
 
 /* The outcome */
 
 static const char *error_tail(command *c)
 {
-    buf *text = &c->err.text;
-    while (text->len > 0 && strchr(" \t\r\n", text->data[text->len - 1]))
-        buf_truncate(text, text->len - 1);
-    for (size_t i = 0; i < text->len; i++)
-        if (text->data[i] == '\0')
-            text->data[i] = ' ';
-    const char *tail =
-        text->len > 0 ? arena_printf(&c->arena, ": %s%s", c->errors_dropped ? "..." : "", text->data) : NULL;
-    return tail ? tail : "";
+    return tail_quote(&c->errors, &c->secrets, &c->arena);
 }
 
 static val outcome(command *c, process_state state, int number, effect_verdict *verdict)
@@ -176,7 +164,8 @@ static val outcome(command *c, process_state state, int number, effect_verdict *
             a, "limit", "%s %s more than %zu bytes; make it write less, or raise its output limit",
             c->program, c->cut ? "was stopped for writing" : "succeeded, but wrote", c->max_output_bytes);
     }
-    return c->out.text.failed ? val_out_of_memory() : val_text(a, buf_slice(&c->out.text));
+    secrets_filter(&c->secrets, &c->unfiltered, true, &c->text);
+    return c->text.failed ? val_out_of_memory() : val_text(a, buf_slice(&c->text));
 }
 
 /* Finishes the effect if its time has come. */

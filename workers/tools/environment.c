@@ -71,7 +71,8 @@ char **environment_for(arena *a, const effect *e, secrets *hidden, problem *why)
             return NULL;
         set(a, variables, "PAWL_RUN", e->run);
         set(a, variables, "PAWL_IDEMPOTENCY_KEY", e->key);
-        set(a, variables, "PAWL_ATTEMPT", arena_printf(a, "%" PRIu32, e->attempt));
+        set(a, variables, "PAWL_ATTEMPT", e->key ? arena_printf(a, "%" PRIu32, e->attempt) : NULL);
+        a->failed |= !secrets_add_named(hidden, a, val_get(e->input, "hide"));
     }
     if (a->failed)
         problem_set(why, "out of memory");

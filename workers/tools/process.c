@@ -88,8 +88,10 @@ static int spawn(pid_t *pid, const char *path, int directory, const process_plan
     int error = plan->directory ? posix_spawn_file_actions_addfchdir_np(&actions, directory) : 0;
     for (int i = 0; i < 3 && !error; i++)
         error = posix_spawn_file_actions_adddup2(&actions, plan->stdio[i], i);
+    if (!error && plan->channel)
+        error = posix_spawn_file_actions_adddup2(&actions, plan->channel, 3);
     if (!error)
-        error = posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+        error = posix_spawn_file_actions_addclosefrom_np(&actions, plan->channel ? 4 : 3);
     if (!error)
         error = posix_spawn(pid, path, &actions, &attributes, plan->argv, plan->environment);
     posix_spawnattr_destroy(&attributes);

@@ -11,6 +11,7 @@ typedef struct {
     char *const *environment; /* the whole of it */
     const char *directory;    /* NULL for ours */
     int stdio[3];             /* borrowed, and in ascending order. The program inherits nothing else. */
+    int channel;              /* 0, or a higher descriptor than those, which becomes its 3 */
 } process_plan;
 
 typedef struct {

@@ -2,8 +2,9 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
+#include "sdk/flow/url.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 struct secret {
     slice text;
@@ -13,6 +14,9 @@ struct secret {
 
 static bool add_form(secrets *s, arena *a, const char *mark, slice text)
 {
+    for (const secret *each = s->first; each; each = each->next)
+        if (slice_equal(each->text, text))
+            return true;
     secret *added = ARENA_NEW(a, secret);
     const char *copy = arena_copy(a, text.data, text.len);
     if (!added || !copy || !mark)
@@ -22,20 +26,52 @@ static bool add_form(secrets *s, arena *a, const char *mark, slice text)
     return true;
 }
 
+/* A value that was read from a file often ends in a newline, which programs drop before they print it. */
+static slice trimmed(const char *value)
+{
+    slice text = slice_of(value + strspn(value, " \t\r\n"));
+    while (text.len > 0 && strchr(" \t\r\n", text.data[text.len - 1]))
+        text.len--;
+    return text;
+}
+
+slice secrets_read(const char *name)
+{
+    const char *value = getenv(name);
+    return trimmed(value ? value : "");
+}
+
 bool secrets_add(secrets *s, arena *a, const char *name, const char *value)
 {
-    slice plain = slice_of(value);
-    /* A value that was read from a file often ends in a newline, which programs drop before they print it. */
-    while (plain.len > 0 && strchr(" \t\r\n", plain.data[plain.len - 1]))
-        plain.len--;
+    slice plain = trimmed(value);
     if (plain.len < LIMIT_SECRET_LEAST_BYTES)
         return true;
     const char *mark = arena_printf(a, "[secret %s]", name);
     slice quoted = val_slice(json_text(a, val_text(a, plain)));
-    if (quoted.len < 2 || !add_form(s, a, mark, plain))
+    if (quoted.len < 2)
         return false;
     slice escaped = {quoted.data + 1, quoted.len - 2};
-    return slice_equal(escaped, plain) || add_form(s, a, mark, escaped);
+    buf in_url = {0}, slashed = {0}; /* some writers of JSON escape a slash too */
+    url_add_encoded(&in_url, plain);
+    for (size_t i = 0; i < escaped.len; i++)
+        buf_printf(&slashed, "%s%c", escaped.data[i] == '/' ? "\\" : "", escaped.data[i]);
+    bool added = !in_url.failed && !slashed.failed && add_form(s, a, mark, plain) &&
+                 add_form(s, a, mark, escaped) && add_form(s, a, mark, buf_slice(&slashed)) &&
+                 add_form(s, a, mark, buf_slice(&in_url));
+    buf_free(&in_url);
+    buf_free(&slashed);
+    return added;
+}
+
+bool secrets_add_named(secrets *s, arena *a, val hide)
+{
+    for (size_t i = 0; i < val_len(hide); i++) {
+        const char *name = val_key_at(hide, i).data;
+        slice value = secrets_read(name);
+        if ((int64_t)value.len >= val_int_or(val_at(hide, i), 0) && !secrets_add(s, a, name, value.data))
+            return false;
+    }
+    return true;
 }
 
 /* The longest secret that `text` starts with. Sets *undecided if more text could make a longer one. */

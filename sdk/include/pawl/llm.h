@@ -15,6 +15,7 @@ typedef struct {
     pawl_fn workflow;
     bool ask;        /* pawl_approve each call first, under the tool's name */
     bool polling;    /* the same call may rightly be made again and again */
+    bool unchecked;  /* the model sees `parameters`, of any dialect, and the tool checks its own arguments */
     pawl_val config; /* for `workflow`, which reads it as the local "config" */
     PAWL_RESERVED;
 } pawl_tool;
