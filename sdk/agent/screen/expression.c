@@ -139,15 +139,16 @@ static expression_finder *compile(slice expression, uint32_t options, problem *p
     return NULL;
 }
 
-finder *finder_of_form(const char *expression, bool (*confirm)(slice match), bool streams, problem *p)
+finder *finder_of_form(const char *expression, bool (*confirm)(slice match), problem *p)
 {
     expression_finder *f = compile(slice_of(expression), 0, p);
     if (!f)
         return NULL;
     f->confirm = confirm;
-    f->streams = streams;
-    /* Where machine code cannot be made, PCRE2 interprets the expression. */
-    (void)pcre2_jit_compile(f->code, PCRE2_JIT_COMPLETE | (streams ? PCRE2_JIT_PARTIAL_HARD : 0));
+    f->streams = true;
+    /* PCRE2 interprets the expression where machine code cannot be made, and for the short pieces of a
+     * stream, which would not repay making it. */
+    (void)pcre2_jit_compile(f->code, PCRE2_JIT_COMPLETE);
     return &f->base;
 }
 

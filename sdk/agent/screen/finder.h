@@ -40,7 +40,7 @@ void finding_add(buf *found, finding next);
 
 /* One of Pawl's own expressions, on bytes. It takes linear time by construction, and gives its reason as a
  * (*MARK). `confirm`, unless NULL, has the last word on a match. */
-finder *finder_of_form(const char *expression, bool (*confirm)(slice match), bool streams, problem *p);
+finder *finder_of_form(const char *expression, bool (*confirm)(slice match), problem *p);
 /* A user's expression, which gets work in proportion to the text. */
 finder *finder_of_pattern(slice expression, problem *p);
 /* `terms` is a list of strings. If `loose`, letter case and the amount of white space do not count. */

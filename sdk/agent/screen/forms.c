@@ -40,10 +40,14 @@ const char FORM_JWT[] =
     "eyJ" TOKEN "{8,}+(*SKIP)\\.(?:" TOKEN "{3,}+\\." TOKEN "*+|\\." TOKEN "{8,}+)"
     "(?:\\." TOKEN "{2,}+\\." TOKEN "{16,}+)?" HOLDS("a JSON web token");
 
-/* The first line alone is no key: manuals quote it. A block with no last line runs to the end of the text. */
+#define LAYOUT "[^A-Za-z0-9+/-]{0,64}+"
+
+/* The first line alone is no key: manuals quote it. The body must come next, or, as after a line number, come
+ * soon and start as DER and OpenSSH keys do. A block with no last line runs to the end of the text. */
 const char FORM_PRIVATE_KEY[] =
     "----[- ]BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?[- ]----"
-    "(?=[^-]{0,64}?(?:" BASE64 "{16}|Proc-Type:|Version:|Comment:))"
+    "(?=" LAYOUT "(?:(?<=\\\\)[nr]" LAYOUT "){0,4}(?:" BASE64 "{16}|Proc-Type:|Version:|Comment:)"
+        "|[^-]{0,64}?(?:MI[A-I]|MH[cQ]|MC4|b3Bl)" BASE64 "{24})"
     "[\\s\\S]*?(?:----[- ]END [A-Z0-9 ]{1,48}-{4,5}|\\z)" HOLDS("a private key");
 
 #define SSN(gap) "(?!000|666|9)\\d{3}" gap "(?!00)\\d\\d" gap "(?!0000)\\d{4}"
@@ -51,7 +55,7 @@ const char FORM_PRIVATE_KEY[] =
 /* Without dashes, nine digits are an SSN only where the text says so. */
 const char FORM_SSN[] =
     "(?:(?=\\d)(?:(?<!" ALNUM "|" ALNUM "-|\\d\\.)|" AFTER_ESCAPE ")" SSN("-") "(?!-?" ALNUM ")"
-    "|(?<![A-Za-z])(?i:ssn|social[ _-]security)[^\\d]{0,24}+\\K" SSN("[ .-]?") "(?!\\d))"
+    "|(?<![A-Za-z])(?:(?i:ssn)s?(?![a-z])|(?i:social[ _-]?security))[^\\d]{0,24}+\\K" SSN("[ .-]?") "(?!\\d))"
     HOLDS("a social security number");
 
 const char FORM_CONTACT[] =

@@ -43,7 +43,7 @@ static val mask_scalar(const screen *s, arena *a, val v)
         return val_out_of_memory();
     if (masked.data == text.data)
         return v;
-    return val_kind_of(v) == VAL_STR ? val_strn(a, masked) : val_bytes(a, masked);
+    return val_kind_of(v) == VAL_STR ? val_text(a, masked) : val_bytes(a, masked);
 }
 
 static val mask_failure(const screen *s, arena *a, val v)

@@ -20,7 +20,7 @@ static bool add(screen *s, finder *f, problem *p)
 
 static bool add_form(screen *s, const char *form, problem *p)
 {
-    return add(s, finder_of_form(form, NULL, true, p), p);
+    return add(s, finder_of_form(form, NULL, p), p);
 }
 
 static bool add_terms(screen *s, val terms, bool loose, const char *reason, problem *p)
@@ -137,8 +137,7 @@ static bool fill(screen *s, val checks, problem *p)
         if (!add_check(s, val_at(checks, i), p))
             return false;
     s->checks[s->count] = (screen_check){"label", LABEL_PERSONAL};
-    return add(s, finder_of_form(FORM_CONTACT, NULL, false, p), p) &&
-           add(s, finder_of_form(FORM_CARD, form_card_adds_up, false, p), p);
+    return add_form(s, FORM_CONTACT, p) && add(s, finder_of_form(FORM_CARD, form_card_adds_up, p), p);
 }
 
 screen *screen_new(val checks, problem *p)
@@ -175,7 +174,7 @@ static val distinct_matches(text_scan *scan, arena *a, slice text)
         slice match = {text.data + one->start, one->end - one->start};
         if (map_get(&seen, match))
             continue;
-        val item = utf8_carried_len(match) == match.len ? val_strn(a, match) : val_bytes(a, match);
+        val item = utf8_valid_len(match) == match.len ? val_strn(a, match) : val_bytes(a, match);
         matches = map_put(&seen, match, one) ? val_append(a, matches, item) : val_out_of_memory();
     }
     map_free(&seen);
