@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-PROGRAM = Path(__file__).parents[1] / "node_modules/.bin/llmock"
+# Its CommonJS build, because the other imports zlib.crc32, which Debian 12's Node 18 does not have.
+PROGRAM = Path(__file__).parents[1] / "node_modules/@copilotkit/aimock/dist/cli.cjs"
 
 
 @contextlib.contextmanager
@@ -19,7 +20,7 @@ def aimock(folder, fixtures):
         pytest.skip("aimock is not installed; run: npm ci --prefix tests")
     file = folder / "fixtures.json"
     file.write_text(json.dumps({"fixtures": fixtures}))
-    command = [PROGRAM, "--host", "127.0.0.1", "--port", "0", "--fixtures", file, "--chunk-size", "3"]
+    command = ["node", PROGRAM, "--host", "127.0.0.1", "--port", "0", "--fixtures", file, "--chunk-size", "3"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env={"PATH": os.environ["PATH"]}
     ) as process:
