@@ -14,6 +14,7 @@
 #define USAGE "usage: bench [--quick] [--only WORKLOAD] [FOLDER]"
 
 enum { ROUNDS = 5, QUICK_DIVISOR = 20 };
+enum { FLUSHES_IN_A_COMMIT = 2 }; /* LMDB flushes its data, then writes its header synchronously */
 
 typedef struct {
     const char *name;
@@ -34,7 +35,7 @@ static const row ROWS[] = {
 
 /* All but the rate are for one step, or one raw record. */
 typedef struct {
-    double rate, flushes, cpu_us, disk_bytes;
+    double rate, commits, cpu_us, disk_bytes;
 } figures;
 
 void die(const char *format, ...)
@@ -89,8 +90,8 @@ static figures measure_row(const row *r, const char *parent, bool quick)
     if (stat(file, &data) != 0 || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) != 0)
         die("cannot measure and remove %s: %s", folder, strerror(errno));
     double steps = (double)(work.groups * work.per_group);
-    return (figures){steps / m.seconds, (double)m.flushes / steps, m.cpu_seconds * 1e6 / steps,
-                     (double)data.st_size / steps};
+    return (figures){steps / m.seconds, (double)m.flushes / FLUSHES_IN_A_COMMIT / steps,
+                     m.cpu_seconds * 1e6 / steps, (double)data.st_size / steps};
 }
 
 static int by_rate(const void *a, const void *b)
@@ -102,7 +103,7 @@ static int by_rate(const void *a, const void *b)
 static void print_table(figures results[ROW_COUNT][ROUNDS], size_t rounds)
 {
     printf("%-11s %9s %9s %9s %7s %8s %7s %6s\n", "workload", "steps/s", "slowest", "fastest", "of raw",
-           "flushes", "CPU us", "bytes");
+           "commits", "CPU us", "bytes");
     double raw_rate = 0;
     for (size_t i = 0; i < ROW_COUNT; i++) {
         qsort(results[i], rounds, sizeof(figures), by_rate);
@@ -114,11 +115,11 @@ static void print_table(figures results[ROW_COUNT][ROUNDS], size_t rounds)
         char share[16] = "-";
         if (raw_rate > 0)
             snprintf(share, sizeof share, "%.0f%%", 100 * median.rate / raw_rate);
-        printf("%-11s %9.0f %9.0f %9.0f %7s %8.3f %7.1f %6.0f  %s\n", ROWS[i].name, median.rate,
-               results[i][0].rate, results[i][rounds - 1].rate, share, median.flushes, median.cpu_us,
+        printf("%-11s %9.0f %9.0f %9.0f %7s %8.4f %7.1f %6.0f  %s\n", ROWS[i].name, median.rate,
+               results[i][0].rate, results[i][rounds - 1].rate, share, median.commits, median.cpu_us,
                median.disk_bytes, ROWS[i].shape);
     }
-    printf("Pawl %s, full sync, %d-byte results, median of %zu. Flushes, CPU and bytes on disk are for a "
+    printf("Pawl %s, full sync, %d-byte results, median of %zu. Commits, CPU and bytes on disk are for a "
            "step.\n",
            pawl_version(), PAYLOAD_BYTES, rounds);
 }
