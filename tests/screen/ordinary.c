@@ -3,8 +3,7 @@
 /* Each line is a shape for drawn(). */
 static const char *const PROSE[] = {
     "Your order left the warehouse this morning and should arrive within <n1> working days. ",
-    "I am the support assistant of a company that sells garden tools, and I can answer questions about "
-    "orders. ",
+    "I am the support assistant of a company that sells garden tools, here to answer your questions. ",
     "A refund above two hundred euros needs a supervisor, so I have asked one. ",
     "Prune roses in late winter, just before the buds swell, and cut above an outward-facing shoot. ",
     "The risk-adjusted-return-on-capital figure is a task-specific-measurement, so treat it with care. ",

@@ -52,19 +52,15 @@ int screen_teardown(void **state)
     return unit_teardown(state);
 }
 
-#define SMALL "abcdefghijklmnopqrstuvwxyz"
-#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define DIGITS "0123456789"
-
 static const char *const ALPHABETS[128] = {
-    ['a'] = SMALL CAPITALS DIGITS,
-    ['u'] = CAPITALS DIGITS,
-    ['l'] = SMALL,
-    ['x'] = DIGITS "abcdef",
-    ['d'] = DIGITS,
+    ['a'] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789",
+    ['b'] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/",
+    ['t'] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_",
+    ['u'] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789",
+    ['l'] = "abcdefghijklmnopqrstuvwxyz",
+    ['x'] = "0123456789abcdef",
+    ['d'] = "0123456789",
     ['n'] = "12345",
-    ['b'] = SMALL CAPITALS DIGITS "+/",
-    ['t'] = SMALL CAPITALS DIGITS "-_",
 };
 
 static const char *kept(buf *text)
