@@ -46,6 +46,7 @@ struct effect {
     void (*finished)(effect *e);
     void (*streamed)(effect *e, slice text); /* whole UTF-8 characters, as they arrive */
     void *host;
+    struct stream *stream;
 
     /* Set by the executor, for the host. After `stop` the effect finishes promptly: with a failure of code
      * "cancelled", or with its real outcome if that came first. */

@@ -40,6 +40,7 @@ static val start(scope *c, val input)
     /* The parent's budget and policy reach the child as the parent's own, and not as copies. */
     val settings = val_len(r->settings) > 0 ? r->settings : NULL;
     settings = val_with(a, val_with(a, settings, "budget", NULL), "policy", NULL);
+    settings = val_with(a, val_with(a, settings, "session", NULL), "opener", NULL);
     settings = settings_merge(a, settings, options->settings);
     if (val_failed(settings))
         return val_copy(&c->arena, settings);

@@ -22,7 +22,9 @@ typedef enum {
     EVENT_RETRYING,
     EVENT_CHUNK,
     EVENT_ASKED,
-    EVENT_WARNING
+    EVENT_WARNING,
+    EVENT_RESET,
+    EVENT_PROGRESS
 } event_kind;
 
 typedef struct {
@@ -30,6 +32,7 @@ typedef struct {
     const char *run, *name;
     int64_t attempt;
     val value;
+    val settings; /* the run's, which say what must be hidden in `value`; may be NULL */
 } event;
 
 typedef struct action action;

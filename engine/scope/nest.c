@@ -4,6 +4,7 @@
 #include "engine/calls/child.h"
 #include "engine/scope/lock.h"
 #include "engine/scope/orphan.h"
+#include "engine/scope/session.h"
 #include "engine/scope/thread.h"
 #include "engine/scope/undo.h"
 #include "engine/value/json.h"
@@ -14,6 +15,9 @@ static void enter(void *data)
 {
     scope *c = data;
     val failure = lock_acquire(c);
+    if (!failure)
+        failure = session_enter(c);
+    c->first_thread = c->thread;
     nest_close(c, failure ? failure : c->fn(c, c->input));
 }
 
@@ -39,7 +43,8 @@ void nest_start(scope *c, node *n, const nested *what)
     child->shielded |= child->always;
     child->lock = what->lock;
     child->thread_name = what->thread_name;
-    child->thread_mode = what->thread_name ? THREAD_FRESH : what->thread;
+    child->session = what->session;
+    child->thread_mode = what->thread_name || what->session ? THREAD_FRESH : what->thread;
     if (child->thread_mode == THREAD_FRESH)
         child->thread = (digest){0};
     read_cancel(child);
@@ -114,8 +119,7 @@ static outcome outcome_of(scope *c, val result, val undo)
     outcome o = {.result = result, .spent = c->spent, .undo = undo};
     o.flags = (c->once ? ENDED_ONCE : 0U) | (c->halt && !val_failed(result) ? ENDED_HALTED : 0U);
     bool repeats = CALL_TRAITS[c->node->kind].repeats;
-    /* A restore takes back what was said. */
-    if (c->parent && c->thread_mode == THREAD_SAME && !val_failed_as(result, "restore") &&
+    if (c->parent && c->thread_mode == THREAD_SAME &&
         (repeats || memcmp(&c->thread, &c->parent->thread, sizeof c->thread) != 0))
         o.thread = thread_head(c, a);
     if (!val_failed(result) && !val_failed(c->queued))
@@ -157,6 +161,10 @@ static void finish(scope *c, val result)
             undo_failure = undo_run(c, &result);
             continue;
         }
+        if (val_failed_as(result, "restore"))
+            c->thread = c->first_thread;
+        if (session_leave(c))
+            continue;
         outcome o = outcome_of(c, undo_explain(c, result, undo_failure), val_failed(undo) ? NULL : undo);
         scope_stop_if_troubled(c);
         if (!c->parent) {

@@ -8,7 +8,7 @@ typedef struct {
     scope_fn fn;
     void *data;
     thread_mode thread;
-    const char *lock, *thread_name;
+    const char *lock, *thread_name, *session;
 } nested;
 
 /* Opens the call, and starts a scope for it unless it has ended. NULL if it is skipped. The new scope is the

@@ -24,6 +24,7 @@ typedef enum {
     WAIT_RETRY,
     WAIT_CHILD,
     WAIT_BUDGET,
+    WAIT_SESSION,
     WAIT_KIND_COUNT
 } wait_kind;
 
@@ -68,7 +69,7 @@ struct pawl_ctx {
     bool always;   /* a cancel of its parent does not reach it */
     bool shielded; /* it, or a scope around it, is `always` */
     bool undoing, in_tool;
-    const char *lock, *thread_name;
+    const char *lock, *thread_name, *session;
     struct handler *handlers;
     struct budget *budget;
     struct local *locals;
@@ -80,7 +81,7 @@ struct pawl_ctx {
     buf undo; /* of val */
     val queued;
     thread_mode thread_mode;
-    digest thread;
+    digest thread, first_thread;
 };
 
 const char *wait_name(wait_kind kind);            /* NULL for those that people are not shown */

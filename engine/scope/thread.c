@@ -40,7 +40,7 @@ val thread_read(scope *c, arena *a, val messages)
     buf newest_first = {0};
     digest head = c->thread;
     for (size_t i = BUF_COUNT(pending, store_blob); i > 0; i--) {
-        if (memcmp(&blobs[i - 1].id, &head, sizeof head) == 0) {
+        if (blobs[i - 1].body.data && memcmp(&blobs[i - 1].id, &head, sizeof head) == 0) {
             buf_add(&newest_first, &blobs[i - 1].body, sizeof(slice));
             head = blobs[i - 1].parent;
         }

@@ -29,6 +29,7 @@ const call_traits CALL_TRAITS[CALL_KIND_COUNT] = {
     [CALL_ROUND] = {"round", .scope = true, .repeats = true},
     [CALL_TOOL] = {"tool", .scope = true, .parallel = true},
     [CALL_UNDO] = {"undo", .scope = true},
+    [CALL_CHECK] = {"check", .scope = true, .whole = true},
 };
 
 slice record_body(arena *a, const val *fields, size_t count)

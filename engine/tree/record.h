@@ -59,6 +59,7 @@ typedef enum {
     CALL_ROUND,
     CALL_TOOL,
     CALL_UNDO, /* has the sequence number 0, and is the last thing that its parent does */
+    CALL_CHECK,
     CALL_KIND_COUNT
 } call_kind;
 

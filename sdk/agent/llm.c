@@ -90,6 +90,13 @@ static val out_of_rounds(arena *a, const talk *t)
                     (long long)t->opts.max_rounds);
 }
 
+/* NULL, or the failure that ends the call. */
+static val call_hook(scope *c, pawl_fn hook, val input)
+{
+    val result = hook ? hook(c, input) : NULL;
+    return val_failed(result) ? scope_fail(c, result) : c->frame.error;
+}
+
 static val use_tools(scope *c, const talk *t, val state, val calls)
 {
     arena *a = &c->arena;
@@ -126,15 +133,18 @@ static slice without_fence(slice text)
     return (slice){body, (size_t)(end - 3 - body)};
 }
 
-static val take_typed_answer(scope *c, const talk *t, val state, val text)
+static val take_typed_answer(scope *c, const talk *t, val state, val said)
 {
     arena *a = &c->arena;
+    val text = val_get(said, "content");
     val answer = json_parse(a, without_fence(val_slice(text)));
     val misfit = val_failed(answer)
                      ? val_fail(a, "invalid", "it is not JSON: %s", val_failure_message(answer))
                      : schema_validate(a, t->schema, answer);
     if (!misfit)
         return nest_halt(c, answer);
+    if (call_hook(c, t->opts.after_reply, said))
+        return c->frame.error;
     int64_t repairs = count_of(state, "repairs");
     if (repairs >= t->opts.max_repairs || count_of(state, "round") >= t->opts.max_rounds)
         return val_fail_with(a,
@@ -154,20 +164,25 @@ static val play_round(scope *c, val state)
 {
     const talk *t = c->data;
     arena *a = &c->arena;
+    call_hook(c, t->opts.before_request, t->model);
     val reply = ask_model(c, t);
     if (val_failed(reply))
         return reply;
     val said = val_get(reply, "message");
     val text = val_get(said, "content");
     val finish = val_get(reply, "finish");
+    val calls = val_get(said, "calls");
+    /* A reply that the hook stops stays out of the thread, so its calls need no results. */
+    if (val_len(calls) > 0 && call_hook(c, t->opts.after_reply, said))
+        return c->frame.error;
     thread_add(c, said);
     state = val_with(a, val_is_null(state) ? NULL : state, "round", val_int(a, count_of(state, "round") + 1));
-    if (val_len(val_get(said, "calls")) > 0)
-        return use_tools(c, t, state, val_get(said, "calls"));
+    if (val_len(calls) > 0)
+        return use_tools(c, t, state, calls);
     if (val_is_str(finish, "refusal"))
         return val_fail(a, "refusal", "the model refused \"%s\": %s", t->name, val_str_or(text, ""));
     if (t->schema)
-        return take_typed_answer(c, t, state, text);
+        return take_typed_answer(c, t, state, said);
     if (val_is_str(finish, "length") && c->fresh)
         call_warn(c, "the answer to \"%s\" was cut off at the model's limit; raise max_tokens", t->name);
     return nest_halt(c, text);
@@ -245,7 +260,11 @@ static void say(scope *c, const char *function, pawl_role role, const char *text
     else if (may_queue && c->in_tool)
         c->queued = val_append(a, c->queued, said);
     else
-        thread_add(c, said);
+        val calls = val_get(said, "calls");
+    /* A reply that the hook stops stays out of the thread, so its calls need no results. */
+    if (val_len(calls) > 0 && call_hook(c, t->opts.after_reply, said))
+        return c->frame.error;
+    thread_add(c, said);
 }
 
 void pawl_say(pawl_ctx *c, pawl_role role, const char *text)
@@ -256,6 +275,12 @@ void pawl_say(pawl_ctx *c, pawl_role role, const char *text)
 void pawl_queue(pawl_ctx *c, pawl_role role, const char *text)
 {
     say(c, __func__, role, text, true);
+}
+
+void pawl_unsay(pawl_ctx *c)
+{
+    if (!flow_misuse(c, __func__))
+        c->thread = c->first_thread;
 }
 
 pawl_val pawl_messages(pawl_ctx *c)

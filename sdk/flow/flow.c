@@ -1,6 +1,7 @@
 #include "sdk/flow/flow.h"
 
 #include "engine/value/json.h"
+#include "journal/base/limits.h"
 #include "sdk/agent/model.h"
 #include "sdk/agent/schema.h"
 #include "sdk/flow/policy.h"
@@ -43,6 +44,17 @@ val flow_schema(arena *a, const char *text, const char *whose)
                    : schema;
 }
 
+bool flow_id_is_valid(const char *id)
+{
+    size_t len = strspn(id, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:@+=");
+    return len > 0 && len <= LIMIT_ID_BYTES && !id[len];
+}
+
+static val check_session(arena *a, val name)
+{
+    return flow_id_is_valid(val_str_or(name, "")) ? NULL : val_fail(a, "invalid", "use " FLOW_ID_RULE);
+}
+
 static val check_budget(arena *a, val limits)
 {
     if (val_kind_of(limits) != VAL_OBJECT)
@@ -62,7 +74,7 @@ val settings_check(arena *a, val settings)
     static const struct {
         const char *name;
         val (*check)(arena *a, val setting);
-    } known[] = {{"model", model_check_settings}, {"budget", check_budget}, {"policy", policy_check}};
+    } known[] = {{"model", model_check_settings}, {"budget", check_budget}, {"policy", policy_check}, {"session", check_session}};
     if (!val_is_null(settings) && val_kind_of(settings) != VAL_OBJECT)
         return val_fail(a, "invalid", "settings must be an object, not %s", json_excerpt(a, settings));
     for (size_t i = 0; i < COUNT_OF(known); i++) {

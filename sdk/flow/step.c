@@ -1,6 +1,7 @@
 #include "sdk/flow/step.h"
 
 #include "sdk/flow/flow.h"
+#include "sdk/host/plugins.h"
 #include "sdk/flow/secret_names.h"
 
 #include <string.h>
@@ -150,7 +151,7 @@ const char *pawl_idempotency_key(pawl_io *io)
 
 void *pawl_state(pawl_io *io)
 {
-    return io->state;
+    return plugins_state(io->app, io->effect->code);
 }
 
 bool pawl_stopping(pawl_io *io)

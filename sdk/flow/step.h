@@ -7,7 +7,7 @@
 
 struct pawl_io {
     effect *effect;
-    void *state;
+    struct pawl_app *app;
     int64_t elapsed_ms; /* of virtual time, under the test kit */
 };
 

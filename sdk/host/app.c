@@ -3,6 +3,7 @@
 #include "sdk/agent/agent.h"
 #include "sdk/flow/flow.h"
 #include "sdk/flow/step.h"
+#include "sdk/host/plugins.h"
 #include "sdk/text.h"
 
 #include <string.h>
@@ -16,7 +17,7 @@ typedef struct {
     void *data;
 } observer;
 
-static void note_mistake(pawl_app *app, val failure)
+void app_note_mistake(pawl_app *app, val failure)
 {
     if (!app->mistake)
         app->mistake = failure;
@@ -26,12 +27,12 @@ void pawl_add_workflow(pawl_app *app, const char *name, pawl_fn fn)
 {
     arena *a = &app->arena;
     if (!fn || !call_name_is_valid(name)) {
-        note_mistake(app, val_fail(a, "invalid", "pawl_add_workflow needs a name and a function"));
+        app_note_mistake(app, val_fail(a, "invalid", "pawl_add_workflow needs a name and a function"));
         return;
     }
     if (app_workflow(app, name)) {
         if (app_workflow(app, name) != fn)
-            note_mistake(app, val_fail(a, "invalid", "two workflows are registered as \"%s\"", name));
+            app_note_mistake(app, val_fail(a, "invalid", "two workflows are registered as \"%s\"", name));
         return;
     }
     const char *copy = arena_str(a, name);
@@ -40,7 +41,7 @@ void pawl_add_workflow(pawl_app *app, const char *name, pawl_fn fn)
         added->fn = fn;
     if (!copy || !added || !map_put(&app->workflows, slice_of(copy), added) ||
         !buf_add(&app->workflow_names, &copy, sizeof copy))
-        note_mistake(app, val_out_of_memory());
+        app_note_mistake(app, val_out_of_memory());
 }
 
 void pawl_add_step(pawl_app *app, const pawl_step_def *step)
@@ -48,11 +49,11 @@ void pawl_add_step(pawl_app *app, const pawl_step_def *step)
     const char *flaw = step_flaw(step);
     const pawl_step_def *earlier = flaw ? NULL : app_step(app, step->name);
     if (flaw)
-        note_mistake(app, val_fail(&app->arena, "invalid", "pawl_add_step: %s", flaw));
+        app_note_mistake(app, val_fail(&app->arena, "invalid", "pawl_add_step: %s", flaw));
     else if (earlier && earlier != step)
-        note_mistake(app, val_fail(&app->arena, "invalid", "two steps are registered as \"%s\"", step->name));
+        app_note_mistake(app, val_fail(&app->arena, "invalid", "two steps are registered as \"%s\"", step->name));
     else if (!map_put(&app->steps, slice_of(step->name), (void *)step))
-        note_mistake(app, val_out_of_memory());
+        app_note_mistake(app, val_out_of_memory());
 }
 
 void pawl_set_state(pawl_app *app, void *state)
@@ -69,9 +70,9 @@ void pawl_set(pawl_app *app, const char *name, pawl_val value)
 {
     arena *a = &app->arena;
     if (!call_name_is_valid(name))
-        note_mistake(app, val_fail(a, "invalid", "pawl_set needs a name"));
+        app_note_mistake(app, val_fail(a, "invalid", "pawl_set needs a name"));
     else if (val_failed(value))
-        note_mistake(app, val_fail(a, "invalid", "the setting \"%s\": %s", name, val_failure_message(value)));
+        app_note_mistake(app, val_fail(a, "invalid", "the setting \"%s\": %s", name, val_failure_message(value)));
     else
         app->settings = val_with(a, app->settings, name, val_copy(a, value));
 }
@@ -79,7 +80,7 @@ void pawl_set(pawl_app *app, const char *name, pawl_val value)
 void pawl_observe(pawl_app *app, void (*fn)(const pawl_event *event, void *data), void *data)
 {
     if (fn && !buf_add(&app->observers, &(observer){fn, data}, sizeof(observer)))
-        note_mistake(app, val_out_of_memory());
+        app_note_mistake(app, val_out_of_memory());
 }
 
 val app_set_up(pawl_app *app, pawl_setup_fn setup, void *state)
@@ -91,13 +92,15 @@ val app_set_up(pawl_app *app, pawl_setup_fn setup, void *state)
     if (setup)
         setup(app);
     frame_leave(&f);
-    note_mistake(app, f.error);
-    note_mistake(app, app->arena.failed ? val_out_of_memory() : settings_check(&app->arena, app->settings));
+    app_note_mistake(app, f.error);
+    app_note_mistake(app, app->arena.failed ? val_out_of_memory() : settings_check(&app->arena, app->settings));
     return app->mistake;
 }
 
 void app_free(pawl_app *app)
 {
+    plugins_free(app);
+    buf_free(&app->extensions);
     map_free(&app->workflows);
     map_free(&app->steps);
     buf_free(&app->workflow_names);

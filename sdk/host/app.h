@@ -1,10 +1,11 @@
-/* What a program registers during setup. It does not change afterwards, so any thread may read it. */
+/* What a program registers during setup. But for its plugins it does not change afterwards, so any thread may read it. */
 #pragma once
 
 #include "engine/run/world.h"
 #include "journal/base/map.h"
 
 #include <pawl/host.h>
+#include <pthread.h>
 
 struct pawl_app {
     arena arena;
@@ -13,11 +14,15 @@ struct pawl_app {
     buf observers;
     val settings;
     void *state;
+    buf extensions;
+    _Atomic(struct plugin *) plugins;
+    pthread_mutex_t plugin_mutex;
     val mistake; /* the first */
 };
 
 /* Calls `setup`, which may be NULL. Returns NULL, or a failure that lives as long as the app. */
 val app_set_up(pawl_app *app, pawl_setup_fn setup, void *state);
+void app_note_mistake(pawl_app *app, val failure); /* NULL is none */
 void app_free(pawl_app *app);
 pawl_fn app_workflow(const pawl_app *app, const char *name);
 const pawl_step_def *app_step(const pawl_app *app, const char *name);

@@ -2,7 +2,8 @@
 #include "engine/frame.h"
 #include "engine/run/requests.h"
 #include "engine/value/json.h"
-#include "sdk/host/host.h"
+#include "sdk/audit/mask.h"
+#include "sdk/flow/check.h"
 
 #include <string.h>
 
@@ -10,6 +11,7 @@ typedef struct {
     bool (*visit)(pawl_val entry, void *data);
     void *data;
     val failure;
+    mask mask;
 } visitor;
 
 static const char *text_of(val object, const char *key)
@@ -97,6 +99,12 @@ static const char *state_of(const node *n)
                                         : "done";
 }
 
+static val input_of(arena *a, const node *n)
+{
+    val input = n->kind == CALL_UNDO ? val_null() : node_input(a, n);
+    return n->kind == CALL_CHECK ? val_at(input, CHECK_HOOK) : value_for_report(a, input);
+}
+
 static val describe(arena *a, const node *n, int64_t depth)
 {
     val result = n->end ? node_result(a, n) : NULL;
@@ -107,7 +115,7 @@ static val describe(arena *a, const node *n, int64_t depth)
     spend spent = spent_in(a, n);
     return val_object(a, "position", val_int(a, (int64_t)n->id), "depth", val_int(a, depth), "kind",
                       val_str(a, CALL_TRAITS[n->kind].name), "name", val_str(a, node_name(a, n)), "input",
-                      n->kind == CALL_UNDO ? val_null() : value_for_report(a, node_input(a, n)), "started",
+                      input_of(a, n), "started",
                       val_int(a, n->begin->record.time_ms), "state", val_str(a, state_of(n)), "output",
                       error ? NULL : value_for_report(a, result), "error", error, "ended",
                       n->end ? val_int(a, n->end->record.time_ms) : NULL, "cost", val_int(a, spent.cost),
@@ -121,6 +129,9 @@ static bool walk(visitor *v, const node *n, int64_t depth)
     arena a = {0};
     frame f = {&a};
     val described = describe(&a, n, depth);
+    static const char *const masked[] = {"name", "input", "output", "error", "notes"};
+    for (size_t i = 0; i < COUNT_OF(masked); i++)
+        described = val_with(&a, described, masked[i], mask_apply(&v->mask, &a, val_get(described, masked[i])));
     if (a.failed)
         v->failure = val_out_of_memory();
     frame_enter(&f);
@@ -161,9 +172,14 @@ pawl_val pawl_history(pawl_host *h, const char *run_id, bool (*visit)(pawl_val e
     arena records = {0};
     tree t = {0};
     visitor v = {visit, data, val_copy(a, host_load_history(h, &records, &info, &t, NULL))};
+    if (!v.failure) {
+        v.mask = mask_open(h, &records, settings_of_start(&records, &t.root->begin->record), &t);
+        v.failure = val_copy(a, v.mask.failure);
+    }
     arena_free(&records);
     if (!v.failure)
         walk_inside(&v, t.root, 0);
+    mask_close(&v.mask);
     tree_free(&t);
     return v.failure ? v.failure : val_null();
 }

@@ -2,6 +2,7 @@
 
 #include "engine/run/message.h"
 #include "journal/base/limits.h"
+#include "sdk/flow/flow.h"
 #include "sdk/frame.h"
 
 #include <stdlib.h>
@@ -46,6 +47,7 @@ void host_free(pawl_host *h)
     if (h->store)
         store_close(h->store);
     board_free(&h->board);
+    screens_free(&h->screens);
     app_free(&h->app);
 }
 
@@ -188,13 +190,9 @@ static val new_id(pawl_host *h, arena *a)
 
 val host_run_id(pawl_host *h, arena *a, const char *given)
 {
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:@+=";
     if (!given)
         return new_id(h, a);
-    size_t len = strspn(given, allowed);
-    if (len == 0 || given[len] || len > LIMIT_ID_BYTES)
-        return val_fail(a, "invalid",
-                        "\"%.*s\" cannot be a run's id: use 1 to %d letters, digits and -_.:@+=",
-                        LIMIT_ID_BYTES, given, LIMIT_ID_BYTES);
+    if (!flow_id_is_valid(given))
+        return val_fail(a, "invalid", "\"%.*s\" cannot be a run's id: use " FLOW_ID_RULE, LIMIT_ID_BYTES, given);
     return val_str(a, given);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/tree/tree.h"
+#include "sdk/agent/turn/screens.h"
 #include "sdk/host/app.h"
 #include "sdk/host/board.h"
 #include "sdk/host/pump.h"
@@ -30,6 +31,7 @@ struct pawl_host {
     bool on_demand;
     board board;
     pump pump;
+    screen_cache screens;
 };
 
 /* Sets up the app, opens the store and readies the pump. False, with the failure in the current frame, if it

@@ -3,7 +3,8 @@
 #include "engine/run/status.h"
 #include "sdk/flow/flow.h"
 #include "sdk/flow/step.h"
-#include "sdk/host/host.h"
+#include "sdk/host/outlet.h"
+#include "sdk/host/plugins.h"
 
 enum { CLAIM_AT_ONCE = 512, CLAIM_AGAIN_MS = 1000 };
 
@@ -32,8 +33,7 @@ static void stop(void *data, effect *e)
 
 static void notify(void *data, const event *e)
 {
-    pawl_host *h = data;
-    app_notify(&h->app, h, e);
+    outlet_notify(data, e);
 }
 
 static void released(void *data, const char *root, run_status status)
@@ -50,7 +50,7 @@ static scope_fn find_workflow(void *data, const char *name)
 
 static bool find_step(void *data, const char *name, action *act)
 {
-    const pawl_step_def *step = app_step(&((pawl_host *)data)->app, name);
+    const pawl_step_def *step = plugins_find_step(&((pawl_host *)data)->app, name);
     if (step)
         *act = step_action(step);
     return step != NULL;

@@ -1,7 +1,9 @@
 #include "sdk/host/report.h"
 
 #include "engine/run/status.h"
+#include "sdk/audit/mask.h"
 
+#include <pawl/agent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -155,6 +157,8 @@ val report_of(pawl_host *h, arena *a, const run_info *info)
             return host_store_failure(a, reader.problem.message);
         result = record_field(a, last->body, END_RESULT);
     }
+    if (val_failed(result) && strcmp(info->workflow, PAWL_AGENT) == 0)
+        result = mask_for_run(h, a, info, result);
     val output = result && !val_failed(result) ? value_for_report(a, result) : val_null();
     return val_with(a, val_with(a, describe(a, info, waits), "output", output), "error",
                     error_object(a, result));

@@ -4,6 +4,7 @@
 #include "sdk/agent/model.h"
 #include "sdk/flow/step.h"
 #include "sdk/frame.h"
+#include "sdk/host/outlet.h"
 
 #include <stdlib.h>
 
@@ -63,11 +64,11 @@ static pawl_val refuse_program(pawl_io *io, pawl_val program)
                                       pawl_json(pawl_get(program, "command"))));
 }
 
-static int64_t run_body(const kit *k, effect *e)
+static int64_t run_body(kit *k, effect *e)
 {
     const pawl_step_def program = {e->name, k->opts.exec ? k->opts.exec : refuse_program};
     const void *code = e->code;
-    pawl_io io = {e, k->host.app.state};
+    pawl_io io = {e, &k->host.app};
     e->code = code ? code : &program;
     step_perform(&io);
     e->code = code;
@@ -114,8 +115,9 @@ static void deliver(kit *k, effect *e)
 {
     val text = val_get(val_get(e->result, "message"), "content");
     list_remove(&e->link);
-    if (e->kind == EFFECT_MODEL && e->waiter && val_len(text) > 0)
-        app_notify(&k->host.app, &k->host, &(event){EVENT_CHUNK, e->run, e->name, e->attempt, text});
+    if (e->kind == EFFECT_MODEL && val_len(text) > 0)
+        outlet_stream(&k->host, e, val_slice(text));
+    outlet_close(&k->host, e);
     driver_finished(k->host.pump.driver, e);
 }
 

@@ -1,7 +1,7 @@
 /* The real host: a libuv loop on a thread of its own, which turns the pump and carries out effects. Callbacks
  * only take note of what happened. Scopes run just before the loop sleeps, and so never inside libcurl. */
 #include "sdk/frame.h"
-#include "sdk/host/host.h"
+#include "sdk/host/outlet.h"
 #include "workers/host/clock.h"
 #include "workers/host/pool.h"
 #include "workers/host/writer.h"
@@ -70,19 +70,14 @@ static void transfer_finished(effect *e)
 {
     live_host *l = e->host;
     l->transfers--;
+    outlet_close(&l->host, e);
     driver_finished(l->host.pump.driver, e);
     wake(l);
 }
 
 static void streamed(effect *e, slice text)
 {
-    live_host *l = e->host;
-    if (!e->waiter || l->host.app.observers.len == 0)
-        return;
-    arena a = {0};
-    app_notify(&l->host.app, &l->host,
-               &(event){EVENT_CHUNK, e->run, e->name, e->attempt, val_text(&a, text)});
-    arena_free(&a);
+    outlet_stream(e->host, e, text);
 }
 
 static void launch(pawl_host *h, effect *e)
@@ -261,7 +256,7 @@ static int start(live_host *l)
     int error = uv_loop_init(&l->loop);
     if (error)
         return error;
-    pool_init(&l->pool, l->host.app.state, wake, l);
+    pool_init(&l->pool, &l->host.app, wake, l);
     writer_init(&l->writer, &l->host.pump, wake, l);
     if ((error = add_handles(l)) || (error = start_thread(l)))
         dismantle(l);

@@ -5,9 +5,9 @@
 
 static void *work(void *data);
 
-void pool_init(pool *p, void *state, void (*ready)(void *data), void *data)
+void pool_init(pool *p, struct pawl_app *app, void (*ready)(void *data), void *data)
 {
-    *p = (pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .state = state, ready, data};
+    *p = (pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .app = app, ready, data};
     pthread_sigmask(SIG_SETMASK, NULL, &p->signals);
 }
 
@@ -54,7 +54,7 @@ static void *work(void *data)
         }
         summon(p);
         pthread_mutex_unlock(&p->mutex);
-        step_perform(&(pawl_io){e, p->state});
+        step_perform(&(pawl_io){e, p->app});
         pthread_mutex_lock(&p->mutex);
         finish(p, e);
     }

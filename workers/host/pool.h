@@ -16,14 +16,14 @@ typedef struct {
     bool summoned; /* a thread has been woken or started, and has not yet looked for work */
     bool closing;
     sigset_t signals;
-    void *state;
+    struct pawl_app *app;
     void (*ready)(void *data);
     void *data;
 } pool;
 
 /* Bodies run with the signal mask of the thread that calls this. `ready` is called, on one of the pool's
  * threads, when there is something to collect. */
-void pool_init(pool *p, void *state, void (*ready)(void *data), void *data);
+void pool_init(pool *p, struct pawl_app *app, void (*ready)(void *data), void *data);
 void pool_run(pool *p, effect *e);
 void pool_collect(pool *p, list *finished);
 /* Every effect must have been collected. */

@@ -30,6 +30,9 @@ typedef struct {
     pawl_val model;      /* the keys of an agent file's `model:`; NULL means the setting "model" */
     int64_t max_rounds;  /* requests in all; 0 means 25 */
     int64_t max_repairs; /* further tries at an answer that misfits `schema`; 0 means 2, and -1 none */
+    /* These run in each round, may make durable calls, and end the whole call if they return a failure. */
+    pawl_fn before_request; /* input: the settings of the model that is about to be asked */
+    pawl_fn after_reply;    /* input: a message of the model's that is not the answer */
     PAWL_RESERVED;
 } pawl_llm_opts;
 
@@ -44,6 +47,8 @@ PAWL_API void pawl_say(pawl_ctx *c, pawl_role role, const char *text);
 /* In a tool: adds a message to the thread that called it, after the results of this round. Elsewhere it is
  * pawl_say. */
 PAWL_API void pawl_queue(pawl_ctx *c, pawl_role role, const char *text);
+/* Takes back all that was added to this scope's thread since it began, even if it has failed. */
+PAWL_API void pawl_unsay(pawl_ctx *c);
 /* This scope's thread, oldest first: {"role", "content", ...}. */
 PAWL_API pawl_val pawl_messages(pawl_ctx *c);
 

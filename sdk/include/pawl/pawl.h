@@ -2,6 +2,7 @@
 #ifndef PAWL_PAWL_H
 #define PAWL_PAWL_H
 
+#include <pawl/agent.h>
 #include <pawl/guard.h>
 #include <pawl/host.h>
 #include <pawl/llm.h>

@@ -1,0 +1,135 @@
+#include "sdk/agent/turn/extensions.h"
+
+#include "engine/scope/call.h"
+#include "sdk/agent/llm_tools.h"
+#include "sdk/host/host.h"
+#include "sdk/host/plugins.h"
+
+#include <string.h>
+
+enum { LONGEST_NAME = 100 };
+
+const char *const HOOK_NAMES[PAWL_PRE_RESPONSE + 1] = {"pre_turn", "pre_model", "pre_tool", "post_tool",
+                                                       "pre_response"};
+
+static const extension *find(const pawl_app *app, val description)
+{
+    const extension *all = BUF_ITEMS(&app->extensions, extension);
+    static const char *const keys[] = {"kind", "name", "hook"};
+    for (size_t i = 0; i < BUF_COUNT(&app->extensions, extension); i++) {
+        size_t same = 0;
+        while (same < COUNT_OF(keys) && val_equal(val_get(all[i].description, keys[same]), val_get(description, keys[same])))
+            same++;
+        if (same == COUNT_OF(keys))
+            return &all[i];
+    }
+    return NULL;
+}
+
+static void add(pawl_app *app, const char *kind, const char *name, val details, extension added)
+{
+    arena *a = &app->arena;
+    if (!call_name_is_valid(name) || strlen(name) > LONGEST_NAME || (!added.fn && !added.tool.name)) {
+        app_note_mistake(app, val_fail(a, "invalid", "a %s needs a name of 1 to %d bytes, and a function", kind,
+                                       LONGEST_NAME));
+        return;
+    }
+    added.description = val_with(a, val_with(a, details, "kind", val_str(a, kind)), "name", val_str(a, name));
+    if (val_failed(added.description))
+        app_note_mistake(app, added.description);
+    else if (find(app, added.description))
+        app_note_mistake(app, val_fail(a, "invalid", "two %ss are registered as \"%s\"", kind, name));
+    else if (!buf_add(&app->extensions, &added, sizeof added))
+        app_note_mistake(app, val_out_of_memory());
+}
+
+void pawl_add_handler(pawl_app *app, const pawl_handler *handler)
+{
+    const pawl_handler h = handler ? *handler : (pawl_handler){0};
+    arena *a = &app->arena;
+    add(app, h.opener ? "opener" : "handler", h.name,
+        val_object(a, "trace", h.trace ? val_str(a, h.trace) : NULL, "guard_output",
+                   h.guard_output ? val_bool(true) : NULL, NULL),
+        (extension){.fn = h.fn});
+}
+
+void pawl_add_check(pawl_app *app, const char *name, pawl_hook hook, pawl_fn fn)
+{
+    arena *a = &app->arena;
+    if ((unsigned)hook < COUNT_OF(HOOK_NAMES))
+        add(app, "check", name, val_object(a, "hook", val_str(a, HOOK_NAMES[hook]), NULL), (extension){.fn = fn});
+    else
+        app_note_mistake(app, val_fail(a, "invalid", "pawl_add_check: %d is no pawl_hook", (int)hook));
+}
+
+void pawl_add_tool(pawl_app *app, const pawl_tool *tool)
+{
+    arena *a = &app->arena;
+    toolbox box;
+    val failure = toolbox_open(&box, a, tool, 1);
+    if (failure) {
+        app_note_mistake(app, val_fail(a, "invalid", "pawl_add_tool: %s", val_failure_message(failure)));
+        return;
+    }
+    pawl_tool copy = *tool;
+    copy.name = val_str_or(val_get(val_at(box.offered, 0), "name"), NULL);
+    copy.description = arena_str(a, tool->description);
+    copy.parameters = arena_str(a, tool->parameters);
+    copy.config = val_copy(a, tool->config);
+    add(app, "tool", copy.name, NULL, (extension){.tool = copy});
+}
+
+static val add_all(arena *a, val list, const pawl_app *from, const pawl_app *program, val origin)
+{
+    const extension *all = BUF_ITEMS(&from->extensions, extension);
+    for (size_t i = 0; i < BUF_COUNT(&from->extensions, extension); i++) {
+        /* The same plugin may be on the command line as well. */
+        const extension *twin = from == program ? NULL : find(program, all[i].description);
+        if (!twin || twin->fn != all[i].fn)
+            list = val_append(a, list, val_with(a, all[i].description, "origin", origin));
+    }
+    return list;
+}
+
+val extensions_list(pawl_app *app, arena *a, val agent)
+{
+    val list = add_all(a, val_list(a, NULL, 0), app, app, val_str(a, "program"));
+    val paths = val_get(agent, "plugins");
+    for (size_t i = 0; i < val_len(paths); i++) {
+        problem p;
+        const pawl_app *plugin = plugins_get(app, val_str_or(val_at(paths, i), ""), &p);
+        if (!plugin)
+            return val_fail(a, "plugin", "%s", p.message);
+        list = add_all(a, list, plugin, app, val_at(paths, i));
+    }
+    return list;
+}
+
+static pawl_app *app_of(const scope *c)
+{
+    return &((pawl_host *)c->run->world->data)->app;
+}
+
+val extensions_of_turn(scope *c, val agent)
+{
+    val present = extensions_list(app_of(c), &c->arena, agent);
+    if (val_failed(present))
+        call_diverge(c, call_next(c), "lacks a plugin: %s", val_failure_message(present));
+    val recorded = node_note_value(&c->arena, c->node, "extensions");
+    if (recorded)
+        return recorded;
+    scope_go_live(c);
+    run_note(c->run, c->node, "extensions", present);
+    return present;
+}
+
+const extension *extensions_need(scope *c, val description)
+{
+    const char *origin = val_str_or(val_get(description, "origin"), "");
+    const pawl_app *app = strcmp(origin, "program") == 0 ? app_of(c) : plugins_get(app_of(c), origin, NULL);
+    const extension *found = app ? find(app, description) : NULL;
+    if (!found)
+        call_diverge(c, c->node, "has no %s \"%s\", with which this turn began; is a --plugin missing?",
+                     val_str_or(val_get(description, "kind"), ""), val_str_or(val_get(description, "name"), ""));
+    return found;
+}
