@@ -213,7 +213,8 @@ void run_emit(run *r, event_kind kind, const char *name, int64_t attempt, val va
 {
     if (!r->world->notify)
         return;
-    event e = {kind, r->id, arena_str(&r->batch.arena, name), attempt, val_copy(&r->batch.arena, value), r->settings};
+    event e = {kind,       r->id, arena_str(&r->batch.arena, name), attempt, val_copy(&r->batch.arena, value),
+               r->settings};
     buf_add(&r->batch.events, &e, sizeof e);
 }
 

@@ -37,7 +37,8 @@ static session read_session(scope *c, const char *name)
     if (s.row.version > 0)
         val_unpack_fields(a, s.row.body, s.fields, SESSION_FIELDS);
     val mine = ticket(c, a);
-    while (s.place < val_len(s.fields[SESSION_LINE]) && !val_equal(val_at(s.fields[SESSION_LINE], s.place), mine))
+    while (s.place < val_len(s.fields[SESSION_LINE]) &&
+           !val_equal(val_at(s.fields[SESSION_LINE], s.place), mine))
         s.place++;
     scope_stop_if_troubled(c);
     return s;
@@ -46,7 +47,8 @@ static session read_session(scope *c, const char *name)
 static slice state_note(scope *c, const char *name, const char *state)
 {
     arena *a = &c->run->batch.arena;
-    return run_note_body(c->run, c->node, "session", VAL_LIST_OF(a, val_str(a, name), val_str(a, state)), c->node);
+    return run_note_body(c->run, c->node, "session", VAL_LIST_OF(a, val_str(a, name), val_str(a, state)),
+                         c->node);
 }
 
 /* False if someone else changed the row first. */
@@ -85,14 +87,16 @@ static val wait_in_line(scope *c)
 {
     for (const scope *outer = c->parent; outer; outer = outer->parent)
         if (outer->session && strcmp(outer->session, c->session) == 0)
-            return val_fail(&c->arena, "invalid", "session \"%s\" is already open in the enclosing scope \"%s\"",
-                            c->session, outer->name);
+            return val_fail(&c->arena, "invalid",
+                            "session \"%s\" is already open in the enclosing scope \"%s\"", c->session,
+                            outer->name);
     scope_go_live(c);
     while (!c->cancelled) {
         session s = read_session(c, c->session);
         val line = s.fields[SESSION_LINE];
         if (s.place == val_len(line)) {
-            s.fields[SESSION_LINE] = val_append(&c->scratch, val_len(line) > 0 ? line : NULL, ticket(c, &c->scratch));
+            s.fields[SESSION_LINE] =
+                val_append(&c->scratch, val_len(line) > 0 ? line : NULL, ticket(c, &c->scratch));
             write_session(c, run_mark(c->run), &s, "waiting");
         } else if (s.place > 0) {
             scope_wait(c, (waiting){WAIT_SESSION, .id = run_at(&s, s.place - 1), .name = c->session});
@@ -119,7 +123,8 @@ val session_enter(scope *c)
 static digest head_after(scope *c, const session *s)
 {
     const digest mine = c->thread;
-    if (memcmp(&s->row.pin, &c->first_thread, sizeof mine) == 0 || val_is_str(s->fields[SESSION_LAST], c->run->id))
+    if (memcmp(&s->row.pin, &c->first_thread, sizeof mine) == 0 ||
+        val_is_str(s->fields[SESSION_LAST], c->run->id))
         return mine;
     val messages = thread_read(c, &c->scratch, NULL);
     c->thread = c->first_thread;

@@ -1,12 +1,11 @@
 /* The workflow PAWL_AGENT. Its setting "agent" is the definition, so a run needs no file once it has started:
  *
- *   {"name", "system"?, "max_rounds"?, "output"?: a JSON Schema, "tools"?: see tools.h, "plugins"?: [path...],
- *    "handlers"?, "openers"?: [{"name", "match"?, "reply"?, "tool"?, "arguments"?, "metadata"?, "trace"?,
- *                               "guard_output"?, "enabled"?}...],
- *    "intercept_order"?: [name...], "profiles"?: {name: {"intercept_order"?, "enable"?, "disable"?}},
- *    "input"?: {"refuse"?: [label...], "local_only"?: [label...], "guard"?: {"policy", "model"?}},
- *    "output_guard"?: {"policy", "model"?}, "refusal"?,
- *    "protect"?: {"secrets"?: [variable...], "identity"?: [literal...], "terms"?: [literal...], "off"?: [check...]},
+ *   {"name", "system"?, "max_rounds"?, "output"?: a JSON Schema, "tools"?: see tools.h, "plugins"?:
+ * [path...], "handlers"?, "openers"?: [{"name", "match"?, "reply"?, "tool"?, "arguments"?, "metadata"?,
+ * "trace"?, "guard_output"?, "enabled"?}...], "intercept_order"?: [name...], "profiles"?: {name:
+ * {"intercept_order"?, "enable"?, "disable"?}}, "input"?: {"refuse"?: [label...], "local_only"?: [label...],
+ * "guard"?: {"policy", "model"?}}, "output_guard"?: {"policy", "model"?}, "refusal"?, "protect"?:
+ * {"secrets_env"?: [variable...], "identity"?: [literal...], "terms"?: [literal...], "off"?: [check...]},
  *    "checks"?: [{"name", "hook", "match", "reason"?, "tools"?: [name...]}...]} */
 #pragma once
 

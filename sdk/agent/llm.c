@@ -260,11 +260,7 @@ static void say(scope *c, const char *function, pawl_role role, const char *text
     else if (may_queue && c->in_tool)
         c->queued = val_append(a, c->queued, said);
     else
-        val calls = val_get(said, "calls");
-    /* A reply that the hook stops stays out of the thread, so its calls need no results. */
-    if (val_len(calls) > 0 && call_hook(c, t->opts.after_reply, said))
-        return c->frame.error;
-    thread_add(c, said);
+        thread_add(c, said);
 }
 
 void pawl_say(pawl_ctx *c, pawl_role role, const char *text)

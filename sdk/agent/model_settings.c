@@ -181,7 +181,8 @@ static val check_schema_in(const field_place *at, val v)
 
 // clang-format off
 #define COMMON_FIELDS \
-    {"provider", check_provider}, {"price", check_price}, {"max_tokens", check_count}, {"attempts", check_count}
+    {"provider", check_provider}, {"price", check_price}, {"max_tokens", check_count}, {"attempts", check_count}, \
+    {"local", field_bool}
 #define SERVER_FIELDS \
     {"name", field_line, "the model's name, as its server knows it"}, {"base_url", check_url}, \
     {"api_key_env", check_variable}, {"api_key_header", check_header_name}, {"headers", check_headers}, \

@@ -55,7 +55,7 @@ static row policy_row(arena *a, const node *n, val result)
 {
     val raised = node_input(a, n);
     val verdict = val_failed(result) ? val_str(a, "failed") : val_get(result, "verdict");
-    val reason = val_failed(result)               ? val_str(a, val_failure_message(result))
+    val reason = val_failed(result)              ? val_str(a, val_failure_message(result))
                  : val_is_str(verdict, "reject") ? val_get(result, "value")
                                                  : NULL;
     return (row){"policy",
@@ -119,7 +119,8 @@ static row row_of(arena *a, const node *n, const store_record *record)
     if (record->type == RECORD_NOTE && n->kind != CALL_APPROVAL &&
         val_is_str(record_field(a, record->body, NOTE_TAG), "decision"))
         return resolution_row(a, n, record_field(a, record->body, NOTE_VALUE));
-    if (record->type != RECORD_END || (n->kind != CALL_APPROVAL && n->kind != CALL_CHECK && n->kind != CALL_HANDLER))
+    if (record->type != RECORD_END ||
+        (n->kind != CALL_APPROVAL && n->kind != CALL_CHECK && n->kind != CALL_HANDLER))
         return (row){0};
     val result = record_field(a, record->body, END_RESULT);
     if (n->kind == CALL_APPROVAL)
@@ -140,16 +141,19 @@ val audit_rows(dossier *d)
     val rows = val_list(a, NULL, 0);
     for (size_t i = 0; i < d->history.record_count; i++) {
         const store_record *record = &d->history.records[i];
-        bool of_call = record->type == RECORD_BEGIN || record->type == RECORD_END || record->type == RECORD_NOTE;
-        const node *n = of_call ? tree_find(&d->tree, (uint64_t)val_int_or(record_field(a, record->body, 0), -1)) : NULL;
+        bool of_call =
+            record->type == RECORD_BEGIN || record->type == RECORD_END || record->type == RECORD_NOTE;
+        const node *n =
+            of_call ? tree_find(&d->tree, (uint64_t)val_int_or(record_field(a, record->body, 0), -1)) : NULL;
         row r = n && n->parent ? row_of(a, n, record) : (row){0};
         if (!r.hook)
             continue;
-        val shown = val_object(a, "run", val_str(a, d->info.id), "row", val_int(a, (int64_t)val_len(rows) + 1), "time",
-                               val_int(a, record->time_ms), "position", val_int(a, (int64_t)n->id), "hook",
-                               val_str(a, r.hook), "check", r.check, "decision", r.decision, "reason",
-                               or_null(mask_apply(&d->mask, a, r.reason)), "deterministic", val_bool(r.deterministic),
-                               "handler", or_null(r.handler), "digest", r.digest, NULL);
+        val shown =
+            val_object(a, "run", val_str(a, d->info.id), "row", val_int(a, (int64_t)val_len(rows) + 1),
+                       "time", val_int(a, record->time_ms), "position", val_int(a, (int64_t)n->id), "hook",
+                       val_str(a, r.hook), "check", r.check, "decision", r.decision, "reason",
+                       or_null(mask_apply(&d->mask, a, r.reason)), "deterministic", val_bool(r.deterministic),
+                       "handler", or_null(r.handler), "digest", r.digest, NULL);
         for (size_t k = 0; k < val_len(r.details); k++)
             shown = val_with(a, shown, val_key_at(r.details, k).data, val_at(r.details, k));
         rows = val_append(a, rows, shown);

@@ -26,13 +26,14 @@ static val add_recorded(arena *a, val checks, const tree *t)
         for (size_t i = 0; i < val_len(matches); i++) {
             const char *name = node_name(a, n);
             if (val_len(val_at(matches, i)) > 0)
-                by_check = val_with(a, by_check, name, add_both_forms(a, val_get(by_check, name), val_at(matches, i)));
+                by_check = val_with(a, by_check, name,
+                                    add_both_forms(a, val_get(by_check, name), val_at(matches, i)));
         }
     }
     for (size_t i = 0; i < val_len(by_check); i++)
         checks = val_append(a, checks,
-                            val_object(a, "name", val_strn(a, val_key_at(by_check, i)), "kind", val_str(a, "literals"),
-                                       "literals", val_at(by_check, i), NULL));
+                            val_object(a, "name", val_strn(a, val_key_at(by_check, i)), "kind",
+                                       val_str(a, "literals"), "literals", val_at(by_check, i), NULL));
     return val_failed(by_check) ? by_check : checks;
 }
 
@@ -46,7 +47,8 @@ mask mask_open(pawl_host *h, arena *a, val settings, const tree *t)
     problem p;
     mask m = {h, screens_take(&h->screens, checks, &p)};
     if (!m.screen)
-        m.failure = val_fail(a, "check", "it cannot be shown, because its checks cannot be run: %s", p.message);
+        m.failure =
+            val_fail(a, "check", "it cannot be shown, because its checks cannot be run: %s", p.message);
     return m;
 }
 
@@ -65,9 +67,11 @@ val mask_for_run(pawl_host *h, arena *a, const run_info *info, val v)
 {
     store_record *start = NULL;
     size_t count = 0;
-    bool readable = store_read(h->store, &(store_reader){a}, info->id, 1, 1, &start, &count) == STORE_OK && count > 0;
+    bool readable =
+        store_read(h->store, &(store_reader){a}, info->id, 1, 1, &start, &count) == STORE_OK && count > 0;
     /* With no definition to go by, the checks that every agent has. */
-    val settings = readable ? settings_of_start(a, start) : val_object(a, "agent", val_object_of(a, NULL, NULL, 0), NULL);
+    val settings = readable ? settings_of_start(a, start)
+                            : val_object(a, "agent", val_object_of(a, NULL, NULL, 0), NULL);
     mask m = mask_open(h, a, settings, NULL);
     v = mask_apply(&m, a, v);
     mask_close(&m);

@@ -15,8 +15,8 @@ static val describe(arena *a, const store_row *row)
     val line = val_list(a, NULL, 0);
     for (size_t i = 0; i < val_len(fields[SESSION_LINE]); i++)
         line = val_append(a, line, val_at(val_at(fields[SESSION_LINE], i), 0));
-    return val_object(a, "name", val_str(a, row->key + strlen(SESSION_ROWS)), "turns", val_int(a, row->count), "created",
-                      fields[SESSION_CREATED], "updated", fields[SESSION_UPDATED], "last",
+    return val_object(a, "name", val_str(a, row->key + strlen(SESSION_ROWS)), "turns", val_int(a, row->count),
+                      "created", fields[SESSION_CREATED], "updated", fields[SESSION_UPDATED], "last",
                       fields[SESSION_LAST] ? fields[SESSION_LAST] : val_null(), "line", line, NULL);
 }
 
@@ -82,7 +82,8 @@ pawl_val pawl_session(pawl_host *h, const char *name)
         return failure;
     store_reader reader = {a};
     store_row row = {0};
-    const char *key = name && strlen(name) <= LIMIT_ID_BYTES ? arena_printf(a, SESSION_ROWS "%s", name) : NULL;
+    const char *key =
+        name && strlen(name) <= LIMIT_ID_BYTES ? arena_printf(a, SESSION_ROWS "%s", name) : NULL;
     store_result result = key ? store_get_row(h->store, &reader, key, &row) : STORE_NOT_FOUND;
     if (result == STORE_NOT_FOUND || (result == STORE_OK && row.version == 0))
         return val_fail(a, "not_found", "there is no session \"%s\"", name ? name : "");
@@ -94,5 +95,6 @@ pawl_val pawl_session(pawl_host *h, const char *name)
     val messages = val_failed(runs) ? runs : read_messages(h, a, &row.pin);
     if (!val_failed(messages))
         messages = mask_for_run(h, a, &(run_info){val_str_or(val_get(session, "last"), "-")}, messages);
-    return val_failed(messages) ? messages : val_with(a, val_with(a, session, "runs", runs), "messages", messages);
+    return val_failed(messages) ? messages
+                                : val_with(a, val_with(a, session, "runs", runs), "messages", messages);
 }

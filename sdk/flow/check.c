@@ -25,14 +25,16 @@ pawl_val pawl_block(const char *reason, const char *match)
     arena *a = frame_arena();
     if (!a)
         return frame_missing();
-    return val_object(a, "decision", val_str(a, "block"), "reason", val_text(a, slice_of(reason ? reason : "")),
-                      "matches", match && *match ? VAL_LIST_OF(a, val_text(a, slice_of(match))) : NULL, NULL);
+    return val_object(a, "decision", val_str(a, "block"), "reason",
+                      val_text(a, slice_of(reason ? reason : "")), "matches",
+                      match && *match ? VAL_LIST_OF(a, val_text(a, slice_of(match))) : NULL, NULL);
 }
 
 /* What a check at one of these hooks blocks is to be hidden, so its record says what that is. */
 static bool hides(val hook)
 {
-    return val_is_str(hook, "pre_response") || val_is_str(hook, "pre_remark") || val_is_str(hook, "post_tool");
+    return val_is_str(hook, "pre_response") || val_is_str(hook, "pre_remark") ||
+           val_is_str(hook, "post_tool");
 }
 
 static val run_check(scope *c, val recorded)
@@ -61,7 +63,8 @@ static val check(scope *c, const char *name, pawl_fn fn, val subject, bool uses_
     val hook = val_get(subject, "hook");
     val text = val_get(subject, "text");
     if (!fn || val_kind_of(hook) != VAL_STR || val_kind_of(text) != VAL_STR)
-        return flow_refuse(c, "pawl_check", "it needs a function, and a subject with the strings \"hook\" and \"text\"");
+        return flow_refuse(c, "pawl_check",
+                           "it needs a function, and a subject with the strings \"hook\" and \"text\"");
     slice bytes = val_slice(text);
     digest d = hash_digest(&bytes, 1);
     val recorded = VAL_LIST_OF(a, hook, val_bytes(a, digest_slice(&d)),
@@ -69,7 +72,8 @@ static val check(scope *c, const char *name, pawl_fn fn, val subject, bool uses_
                                val_get(subject, "handler"));
     checking k = {fn, subject};
     bool always = !uses_model && val_is_str(hook, "pre_response");
-    node *n = nest_spawn(c, &(nested){{CALL_CHECK, name, recorded, .always = always}, run_check, &k, THREAD_COPY});
+    node *n =
+        nest_spawn(c, &(nested){{CALL_CHECK, name, recorded, .always = always}, run_check, &k, THREAD_COPY});
     if (!n)
         return c->frame.error;
     nest_join(c, n);

@@ -1,4 +1,5 @@
-/* Checks, as their records hold them: the input is the list below, and the result is what the function gave. */
+/* Checks, as their records hold them: the input is the list below, and the result is what the function gave.
+ */
 #pragma once
 
 #include "engine/run/world.h"

@@ -74,7 +74,10 @@ val settings_check(arena *a, val settings)
     static const struct {
         const char *name;
         val (*check)(arena *a, val setting);
-    } known[] = {{"model", model_check_settings}, {"budget", check_budget}, {"policy", policy_check}, {"session", check_session}};
+    } known[] = {{"model", model_check_settings},
+                 {"budget", check_budget},
+                 {"policy", policy_check},
+                 {"session", check_session}};
     if (!val_is_null(settings) && val_kind_of(settings) != VAL_OBJECT)
         return val_fail(a, "invalid", "settings must be an object, not %s", json_excerpt(a, settings));
     for (size_t i = 0; i < COUNT_OF(known); i++) {

@@ -1,8 +1,8 @@
 #include "sdk/flow/step.h"
 
 #include "sdk/flow/flow.h"
-#include "sdk/host/plugins.h"
 #include "sdk/flow/secret_names.h"
+#include "sdk/host/plugins.h"
 
 #include <string.h>
 

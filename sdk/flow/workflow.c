@@ -34,11 +34,14 @@ pawl_val pawl_scope(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input, c
     if ((o.lock && !call_name_is_valid(o.lock)) || (o.thread_name && !call_name_is_valid(o.thread_name)))
         return flow_refuse(c, __func__, "the name of its lock or thread is empty, too long or not UTF-8");
     if (o.session && (!flow_id_is_valid(o.session) || o.thread_name || o.thread != PAWL_THREAD_SAME))
-        return flow_refuse(c, __func__, "a session's name is " FLOW_ID_RULE ", and it takes the place of a thread");
+        return flow_refuse(c, __func__,
+                           "a session's name is " FLOW_ID_RULE ", and it takes the place of a thread");
     return nest_call(c, &(nested){{CALL_SCOPE, name, input, .always = o.always},
                                   fn,
                                   .thread = (thread_mode)o.thread,
-                                  o.lock, o.thread_name, o.session});
+                                  o.lock,
+                                  o.thread_name,
+                                  o.session});
 }
 
 pawl_val pawl_halt(pawl_ctx *c, pawl_val result)

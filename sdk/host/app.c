@@ -51,7 +51,8 @@ void pawl_add_step(pawl_app *app, const pawl_step_def *step)
     if (flaw)
         app_note_mistake(app, val_fail(&app->arena, "invalid", "pawl_add_step: %s", flaw));
     else if (earlier && earlier != step)
-        app_note_mistake(app, val_fail(&app->arena, "invalid", "two steps are registered as \"%s\"", step->name));
+        app_note_mistake(app,
+                         val_fail(&app->arena, "invalid", "two steps are registered as \"%s\"", step->name));
     else if (!map_put(&app->steps, slice_of(step->name), (void *)step))
         app_note_mistake(app, val_out_of_memory());
 }
@@ -72,7 +73,8 @@ void pawl_set(pawl_app *app, const char *name, pawl_val value)
     if (!call_name_is_valid(name))
         app_note_mistake(app, val_fail(a, "invalid", "pawl_set needs a name"));
     else if (val_failed(value))
-        app_note_mistake(app, val_fail(a, "invalid", "the setting \"%s\": %s", name, val_failure_message(value)));
+        app_note_mistake(app,
+                         val_fail(a, "invalid", "the setting \"%s\": %s", name, val_failure_message(value)));
     else
         app->settings = val_with(a, app->settings, name, val_copy(a, value));
 }
@@ -93,7 +95,8 @@ val app_set_up(pawl_app *app, pawl_setup_fn setup, void *state)
         setup(app);
     frame_leave(&f);
     app_note_mistake(app, f.error);
-    app_note_mistake(app, app->arena.failed ? val_out_of_memory() : settings_check(&app->arena, app->settings));
+    app_note_mistake(app,
+                     app->arena.failed ? val_out_of_memory() : settings_check(&app->arena, app->settings));
     return app->mistake;
 }
 

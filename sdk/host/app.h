@@ -1,4 +1,5 @@
-/* What a program registers during setup. But for its plugins it does not change afterwards, so any thread may read it. */
+/* What a program registers during setup. But for its plugins it does not change afterwards, so any thread may
+ * read it. */
 #pragma once
 
 #include "engine/run/world.h"

@@ -73,6 +73,11 @@ void board_unwatch(board *b, watch *w)
     pthread_mutex_unlock(&b->mutex);
 }
 
+bool board_is_watching(const watch *w, const char *root)
+{
+    return w->family && strcmp(w->family->root, root) == 0;
+}
+
 watch *board_next_fired(board *b, watcher *w)
 {
     pthread_mutex_lock(&b->mutex);

@@ -46,6 +46,7 @@ void watcher_free(watcher *w);
 
 bool board_watch(board *b, watch *w, const char *root); /* false if out of memory */
 void board_unwatch(board *b, watch *w);                 /* also one that is not watching */
+bool board_is_watching(const watch *w, const char *root);
 watch *board_next_fired(board *b, watcher *w);
 /* Returns when a watch has fired, the board has stopped, or `wait_ms` (0 for no limit) has passed. */
 void board_sleep(board *b, watcher *w, int64_t wait_ms);

@@ -115,11 +115,11 @@ static val describe(arena *a, const node *n, int64_t depth)
     spend spent = spent_in(a, n);
     return val_object(a, "position", val_int(a, (int64_t)n->id), "depth", val_int(a, depth), "kind",
                       val_str(a, CALL_TRAITS[n->kind].name), "name", val_str(a, node_name(a, n)), "input",
-                      input_of(a, n), "started",
-                      val_int(a, n->begin->record.time_ms), "state", val_str(a, state_of(n)), "output",
-                      error ? NULL : value_for_report(a, result), "error", error, "ended",
-                      n->end ? val_int(a, n->end->record.time_ms) : NULL, "cost", val_int(a, spent.cost),
-                      "tokens", val_int(a, spend_tokens(spent)), "notes", tell_all(a, n), NULL);
+                      input_of(a, n), "started", val_int(a, n->begin->record.time_ms), "state",
+                      val_str(a, state_of(n)), "output", error ? NULL : value_for_report(a, result), "error",
+                      error, "ended", n->end ? val_int(a, n->end->record.time_ms) : NULL, "cost",
+                      val_int(a, spent.cost), "tokens", val_int(a, spend_tokens(spent)), "notes",
+                      tell_all(a, n), NULL);
 }
 
 static bool walk_inside(visitor *v, const node *n, int64_t depth);
@@ -131,7 +131,8 @@ static bool walk(visitor *v, const node *n, int64_t depth)
     val described = describe(&a, n, depth);
     static const char *const masked[] = {"name", "input", "output", "error", "notes"};
     for (size_t i = 0; i < COUNT_OF(masked); i++)
-        described = val_with(&a, described, masked[i], mask_apply(&v->mask, &a, val_get(described, masked[i])));
+        described =
+            val_with(&a, described, masked[i], mask_apply(&v->mask, &a, val_get(described, masked[i])));
     if (a.failed)
         v->failure = val_out_of_memory();
     frame_enter(&f);

@@ -193,6 +193,7 @@ val host_run_id(pawl_host *h, arena *a, const char *given)
     if (!given)
         return new_id(h, a);
     if (!flow_id_is_valid(given))
-        return val_fail(a, "invalid", "\"%.*s\" cannot be a run's id: use " FLOW_ID_RULE, LIMIT_ID_BYTES, given);
+        return val_fail(a, "invalid", "\"%.*s\" cannot be a run's id: use " FLOW_ID_RULE, LIMIT_ID_BYTES,
+                        given);
     return val_str(a, given);
 }

@@ -29,7 +29,8 @@ void outlet_notify(pawl_host *h, const event *e)
 static void emit(pawl_host *h, const effect *e, event_kind kind, slice text, val settings)
 {
     arena a = {0};
-    outlet_notify(h, &(event){kind, e->run, e->name, e->attempt, text.len ? val_text(&a, text) : NULL, settings});
+    outlet_notify(
+        h, &(event){kind, e->run, e->name, e->attempt, text.len ? val_text(&a, text) : NULL, settings});
     arena_free(&a);
 }
 

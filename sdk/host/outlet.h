@@ -1,5 +1,5 @@
-/* The way from runs to observers. In an agent's turn, events are masked, and streamed text is held back until no
- * check could still match it. Use it on the pump's thread. */
+/* The way from runs to observers. In an agent's turn, events are masked, and streamed text is held back until
+ * no check could still match it. Use it on the pump's thread. */
 #pragma once
 
 #include "sdk/host/host.h"

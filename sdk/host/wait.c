@@ -2,6 +2,7 @@
  * no change falls between the two. */
 #include "engine/run/message.h"
 #include "engine/run/requests.h"
+#include "engine/run/sessions.h"
 #include "engine/run/status.h"
 #include "journal/base/limits.h"
 #include "sdk/frame.h"
@@ -10,11 +11,18 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { USUAL_PARALLEL = 256, MOST_PARALLEL = 65536 };
 
 typedef struct {
     watch watch;
+    struct slot *slot;
+} lookout;
+
+typedef struct slot {
+    lookout own;
+    lookout ahead; /* on the turn that holds the session which it waits for, so that that one is driven too */
     char id[LIMIT_ID_BYTES + 1];
     void *tag;
     starting start;
@@ -64,14 +72,64 @@ static val look_at_family(pawl_host *h, arena *a, const char *root)
     return needs_someone || has_pending_request(h, a, root) ? val_null() : NULL;
 }
 
-/* The run's report or a failure, in `out`; NULL if it has not settled. */
-static val look(pawl_host *h, arena *out, const char *id, bool until_end)
+static void slot_init(slot *s, watcher *w)
 {
+    s->own = s->ahead = (lookout){{w}, s};
+}
+
+static void unwatch(pawl_host *h, slot *s)
+{
+    board_unwatch(&h->board, &s->own.watch);
+    board_unwatch(&h->board, &s->ahead.watch);
+}
+
+/* The run at the front of a session's line in which the family stands, or NULL. */
+static const char *turn_ahead(pawl_host *h, arena *a, const char *root)
+{
+    run_info *members = NULL;
+    size_t count = 0;
+    for (size_t i = host_list_family(h, a, root, &members, &count) ? count : 0; i < count; i++) {
+        val waits = members[i].status == RUN_WAITING ? detail_unpack(a, members[i].detail).waiting : NULL;
+        for (size_t j = 0; j < val_len(waits); j++) {
+            val wait = val_at(waits, j);
+            const char *key = arena_printf(a, SESSION_ROWS "%s", val_str_or(val_get(wait, "name"), ""));
+            store_row row;
+            if (key && val_is_str(val_get(wait, "kind"), "session") &&
+                store_get_row(h->store, &(store_reader){a}, key, &row) == STORE_OK)
+                return val_str_or(val_at(val_at(record_field(a, row.body, SESSION_LINE), 0), 0), NULL);
+        }
+    }
+    return NULL;
+}
+
+/* As look_at_family, for the family that holds this one up. */
+static val look_ahead(pawl_host *h, arena *a, slot *s, const char *root)
+{
+    run_info front;
+    const char *id = turn_ahead(h, a, root);
+    if (!id || host_find_run(h, a, id, &front) || strcmp(front.root, root) == 0)
+        return NULL;
+    if (!board_is_watching(&s->ahead.watch, front.root)) {
+        board_unwatch(&h->board, &s->ahead.watch);
+        if (!board_watch(&h->board, &s->ahead.watch, front.root))
+            return val_out_of_memory();
+        host_look_for_work(h);
+    }
+    val seen = look_at_family(h, a, front.root);
+    return val_failed_as(seen, "no_workflow") ? val_null() : seen;
+}
+
+/* The run's report or a failure, in `out`; NULL if it has not settled. */
+static val look(pawl_host *h, arena *out, slot *s, bool until_end)
+{
+    const char *id = s->id;
     arena a = {0};
     run_info info;
     val seen = host_find_run(h, &a, id, &info);
     if (!seen && !status_ended(info.status)) {
         seen = look_at_family(h, &a, info.root);
+        if (!seen && info.status == RUN_WAITING)
+            seen = look_ahead(h, &a, s, info.root);
         /* The report must be of the state that was judged. */
         uint64_t epoch = info.epoch;
         run_status status = info.status;
@@ -109,14 +167,14 @@ static val attach(pawl_host *h, arena *a, slot *s, const char *id, bool until_en
     if (status_ended(info.status))
         return report_of(h, a, &info);
     snprintf(s->id, sizeof s->id, "%s", info.id);
-    board_unwatch(&h->board, &s->watch);
-    if (!board_watch(&h->board, &s->watch, info.root))
+    board_unwatch(&h->board, &s->own.watch);
+    if (!board_watch(&h->board, &s->own.watch, info.root))
         return val_out_of_memory();
     if (info.status != RUN_QUEUED && info.status != RUN_RUNNING)
         retry_diverged(h, a, info.root);
     if (h->on_demand)
         host_look_for_work(h);
-    return look(h, a, s->id, until_end);
+    return look(h, a, s, until_end);
 }
 
 static val may_wait(pawl_host *h, const char *function, arena **a)
@@ -143,18 +201,20 @@ pawl_val pawl_wait(pawl_host *h, const char *run_id, const pawl_wait_opts *opts)
         o.timeout_ms != 0 ? add_saturating(host_now(h), o.timeout_ms > 0 ? o.timeout_ms : 0) : 0;
     watcher w;
     watcher_init(&w);
-    slot s = {{&w}};
+    slot s = {0};
+    slot_init(&s, &w);
     result = attach(h, a, &s, run_id, o.until_end);
     while (!result) {
         bool hopeful = h->ops->idle(h, &w, until_ms);
-        board_next_fired(&h->board, &w);
-        result = look(h, a, s.id, o.until_end);
+        while (board_next_fired(&h->board, &w))
+            continue;
+        result = look(h, a, &s, o.until_end);
         if (!result && board_is_stopped(&h->board))
             result = stopped(a);
         if (!result && (!hopeful || (until_ms != 0 && host_now(h) >= until_ms)))
             result = val_fail(a, "timeout", "run %s has not settled yet", s.id);
     }
-    board_unwatch(&h->board, &s.watch);
+    unwatch(h, &s);
     watcher_free(&w);
     return result;
 }
@@ -194,7 +254,7 @@ static void settle(batching *b, slot *s, val report)
 {
     if (!report)
         return;
-    board_unwatch(&b->host->board, &s->watch);
+    unwatch(b->host, s);
     list_push(&b->free, &s->link);
     if (b->opts.settled)
         b->opts.settled(s->tag, report, b->opts.data);
@@ -212,7 +272,7 @@ static val prepare_start(batching *b, slot *s, const pawl_job *job)
     if (failure)
         return failure;
     snprintf(s->id, sizeof s->id, "%s", s->start.command.run);
-    if (!b->opts.detach && !board_watch(&h->board, &s->watch, s->id))
+    if (!b->opts.detach && !board_watch(&h->board, &s->own.watch, s->id))
         return val_out_of_memory();
     b->ops[b->starting.count] = &s->start.op;
     list_push(&b->starting, &s->link);
@@ -254,9 +314,9 @@ static void write_starts(batching *b)
 static void look_at_fired(batching *b)
 {
     for (watch *w = NULL; (w = board_next_fired(&b->host->board, &b->watcher));) {
-        slot *s = (slot *)(void *)w;
+        slot *s = ((lookout *)(void *)w)->slot;
         callback_frame f;
-        settle(b, s, look(b->host, open_frame(&f), s->id, false));
+        settle(b, s, look(b->host, open_frame(&f), s, false));
         close_frame(&f);
     }
 }
@@ -296,12 +356,12 @@ pawl_val pawl_batch(pawl_host *h, const char *workflow, const pawl_batch_opts *o
     b.ops = calloc(count, sizeof *b.ops);
     watcher_init(&b.watcher);
     for (size_t i = 0; b.slots && i < count; i++) {
-        b.slots[i].watch.watcher = &b.watcher;
+        slot_init(&b.slots[i], &b.watcher);
         list_push(&b.free, &b.slots[i].link);
     }
     result = b.slots && b.ops ? run_batch(&b, a) : val_out_of_memory();
     for (size_t i = 0; b.slots && i < count; i++)
-        board_unwatch(&h->board, &b.slots[i].watch);
+        unwatch(h, &b.slots[i]);
     watcher_free(&b.watcher);
     free(b.slots);
     free(b.ops);

@@ -18,7 +18,8 @@ static const extension *find(const pawl_app *app, val description)
     static const char *const keys[] = {"kind", "name", "hook"};
     for (size_t i = 0; i < BUF_COUNT(&app->extensions, extension); i++) {
         size_t same = 0;
-        while (same < COUNT_OF(keys) && val_equal(val_get(all[i].description, keys[same]), val_get(description, keys[same])))
+        while (same < COUNT_OF(keys) &&
+               val_equal(val_get(all[i].description, keys[same]), val_get(description, keys[same])))
             same++;
         if (same == COUNT_OF(keys))
             return &all[i];
@@ -30,8 +31,8 @@ static void add(pawl_app *app, const char *kind, const char *name, val details, 
 {
     arena *a = &app->arena;
     if (!call_name_is_valid(name) || strlen(name) > LONGEST_NAME || (!added.fn && !added.tool.name)) {
-        app_note_mistake(app, val_fail(a, "invalid", "a %s needs a name of 1 to %d bytes, and a function", kind,
-                                       LONGEST_NAME));
+        app_note_mistake(app, val_fail(a, "invalid", "a %s needs a name of 1 to %d bytes, and a function",
+                                       kind, LONGEST_NAME));
         return;
     }
     added.description = val_with(a, val_with(a, details, "kind", val_str(a, kind)), "name", val_str(a, name));
@@ -57,7 +58,8 @@ void pawl_add_check(pawl_app *app, const char *name, pawl_hook hook, pawl_fn fn)
 {
     arena *a = &app->arena;
     if ((unsigned)hook < COUNT_OF(HOOK_NAMES))
-        add(app, "check", name, val_object(a, "hook", val_str(a, HOOK_NAMES[hook]), NULL), (extension){.fn = fn});
+        add(app, "check", name, val_object(a, "hook", val_str(a, HOOK_NAMES[hook]), NULL),
+            (extension){.fn = fn});
     else
         app_note_mistake(app, val_fail(a, "invalid", "pawl_add_check: %d is no pawl_hook", (int)hook));
 }
@@ -79,30 +81,30 @@ void pawl_add_tool(pawl_app *app, const pawl_tool *tool)
     add(app, "tool", copy.name, NULL, (extension){.tool = copy});
 }
 
-static val add_all(arena *a, val list, const pawl_app *from, const pawl_app *program, val origin)
+static val add_all(arena *a, val items, const pawl_app *from, const pawl_app *program, val origin)
 {
     const extension *all = BUF_ITEMS(&from->extensions, extension);
     for (size_t i = 0; i < BUF_COUNT(&from->extensions, extension); i++) {
         /* The same plugin may be on the command line as well. */
         const extension *twin = from == program ? NULL : find(program, all[i].description);
         if (!twin || twin->fn != all[i].fn)
-            list = val_append(a, list, val_with(a, all[i].description, "origin", origin));
+            items = val_append(a, items, val_with(a, all[i].description, "origin", origin));
     }
-    return list;
+    return items;
 }
 
 val extensions_list(pawl_app *app, arena *a, val agent)
 {
-    val list = add_all(a, val_list(a, NULL, 0), app, app, val_str(a, "program"));
+    val items = add_all(a, val_list(a, NULL, 0), app, app, val_str(a, "program"));
     val paths = val_get(agent, "plugins");
     for (size_t i = 0; i < val_len(paths); i++) {
         problem p;
         const pawl_app *plugin = plugins_get(app, val_str_or(val_at(paths, i), ""), &p);
         if (!plugin)
             return val_fail(a, "plugin", "%s", p.message);
-        list = add_all(a, list, plugin, app, val_at(paths, i));
+        items = add_all(a, items, plugin, app, val_at(paths, i));
     }
-    return list;
+    return items;
 }
 
 static pawl_app *app_of(const scope *c)
@@ -130,6 +132,7 @@ const extension *extensions_need(scope *c, val description)
     const extension *found = app ? find(app, description) : NULL;
     if (!found)
         call_diverge(c, c->node, "has no %s \"%s\", with which this turn began; is a --plugin missing?",
-                     val_str_or(val_get(description, "kind"), ""), val_str_or(val_get(description, "name"), ""));
+                     val_str_or(val_get(description, "kind"), ""),
+                     val_str_or(val_get(description, "name"), ""));
     return found;
 }

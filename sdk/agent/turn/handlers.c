@@ -22,19 +22,23 @@ static bool is_written(val entry)
  * NULL if the pattern does not match. */
 static val fill(pawl_ctx *c, val entry, val template, val result)
 {
-    val messages = pawl_append(pawl_list(NULL, 0), pawl_object("role", pawl_str("user"), "content", turn_fact(c, "text"), NULL));
+    val messages = pawl_append(pawl_list(NULL, 0),
+                               pawl_object("role", pawl_str("user"), "content", turn_fact(c, "text"), NULL));
     val tool = result ? val_get(entry, "tool") : NULL;
     if (tool)
-        messages = pawl_append(messages, pawl_object("role", pawl_str("tool"), "name", tool, "content", turn_text(result), NULL));
+        messages = pawl_append(messages, pawl_object("role", pawl_str("tool"), "name", tool, "content",
+                                                     turn_text(result), NULL));
     const field_place at = {frame_arena()};
     script_match m;
-    val filled = script_match_open(&m, &at, pawl_object("user", val_get(entry, "match"), "tool", tool, NULL), messages);
+    val filled = script_match_open(&m, &at, pawl_object("user", val_get(entry, "match"), "tool", tool, NULL),
+                                   messages);
     if (!filled && m.holds)
         filled = template ? script_fill(&m, &at, template) : pawl_null();
     script_match_close(&m);
     if (!val_failed(filled))
         return filled;
-    return frame_fail(pawl_fail("handler", "handler \"%s\": %s", pawl_get_str(entry, "name"), val_failure_message(filled)));
+    return frame_fail(
+        pawl_fail("handler", "handler \"%s\": %s", pawl_get_str(entry, "name"), val_failure_message(filled)));
 }
 
 static val answer_as_written(pawl_ctx *c, val entry)
@@ -43,7 +47,8 @@ static val answer_as_written(pawl_ctx *c, val entry)
     val arguments = val_get(entry, "arguments");
     val result = NULL;
     if (tool)
-        result = toolset_call(c, pawl_as_str(tool), arguments ? fill(c, entry, arguments, NULL) : pawl_object(NULL),
+        result = toolset_call(c, pawl_as_str(tool),
+                              arguments ? fill(c, entry, arguments, NULL) : pawl_object(NULL),
                               val_get(entry, "name"));
     if (val_failed(result))
         return result;
@@ -78,8 +83,10 @@ static val ask(pawl_ctx *c, val entry)
         return reply;
     val answer = val_kind_of(reply) == VAL_STR ? reply : val_get(reply, "answer");
     if (val_is_null(answer) || val_failed(answer))
-        return frame_fail(pawl_fail("handler", "handler \"%s\" must return a string, pawl_reply or null", name));
-    return pawl_object("answer", answer, "handler", pawl_str(name), "guard_output", val_get(entry, "guard_output"), NULL);
+        return frame_fail(
+            pawl_fail("handler", "handler \"%s\" must return a string, pawl_reply or null", name));
+    return pawl_object("answer", answer, "handler", pawl_str(name), "guard_output",
+                       val_get(entry, "guard_output"), NULL);
 }
 
 static void set_input(pawl_ctx *c, val message, val label)

@@ -11,28 +11,28 @@ static const char *name_of(val v)
     return val_str_or(val_get(v, "name"), "");
 }
 
-size_t pipeline_find(val list, const char *name)
+size_t pipeline_find(val items, const char *name)
 {
     size_t i = 0;
-    while (i < val_len(list) && !val_is_str(val_get(val_at(list, i), "name"), name))
+    while (i < val_len(items) && !val_is_str(val_get(val_at(items, i), "name"), name))
         i++;
     return i;
 }
 
 static val of_kind(arena *a, val extensions, const char *kind)
 {
-    val list = val_list(a, NULL, 0);
+    val items = val_list(a, NULL, 0);
     for (size_t i = 0; i < val_len(extensions); i++)
         if (val_is_str(val_get(val_at(extensions, i), "kind"), kind))
-            list = val_append(a, list, val_at(extensions, i));
-    return list;
+            items = val_append(a, items, val_at(extensions, i));
+    return items;
 }
 
-static val unknown(arena *a, const char *where, const char *kind, const char *name, val list)
+static val unknown(arena *a, const char *where, const char *kind, const char *name, val items)
 {
     val names = NULL;
-    for (size_t i = 0; i < val_len(list); i++)
-        names = val_with(a, names, name_of(val_at(list, i)), val_null());
+    for (size_t i = 0; i < val_len(items); i++)
+        names = val_with(a, names, name_of(val_at(items, i)), val_null());
     const char *near = text_nearest_key(name, names);
     return val_fail(a, "invalid", "%s names the %s \"%s\", but there is none%s%s%s", where, kind, name,
                     near ? " (did you mean \"" : "", near ? near : "", near ? "\"?)" : "");
@@ -41,27 +41,28 @@ static val unknown(arena *a, const char *where, const char *kind, const char *na
 /* An entry of the file that gives no answer itself is about the one in C that has its name. */
 static val gather(arena *a, const char *kind, val written, val registered)
 {
-    val list = val_list(a, NULL, 0);
+    val items = val_list(a, NULL, 0);
     val enabled = val_object(a, "enabled", val_bool(true), NULL);
     for (size_t i = 0; i < val_len(written); i++) {
-        val entry = val_at(written, i);
-        val in_c = val_at(registered, pipeline_find(registered, name_of(entry)));
-        bool answers = val_get(entry, "reply") || val_get(entry, "tool");
+        val item = val_at(written, i);
+        val in_c = val_at(registered, pipeline_find(registered, name_of(item)));
+        bool answers = val_get(item, "reply") || val_get(item, "tool");
         if (answers && in_c)
-            return val_fail(a, "invalid", "the %s \"%s\" is both in the agent file and in C", kind, name_of(entry));
+            return val_fail(a, "invalid", "the %s \"%s\" is both in the agent file and in C", kind,
+                            name_of(item));
         if (!answers && !in_c)
-            return unknown(a, "the agent file", kind, name_of(entry), registered);
-        entry = settings_merge(a, answers ? val_object(a, "origin", val_str(a, "file"), NULL) : in_c, entry);
-        list = val_append(a, list, settings_merge(a, enabled, entry));
+            return unknown(a, "the agent file", kind, name_of(item), registered);
+        item = settings_merge(a, answers ? val_object(a, "origin", val_str(a, "file"), NULL) : in_c, item);
+        items = val_append(a, items, settings_merge(a, enabled, item));
     }
     for (size_t i = 0; i < val_len(registered); i++) {
-        val entry = val_at(registered, i);
-        if (pipeline_find(registered, name_of(entry)) < i)
-            return val_fail(a, "invalid", "two plugins have a %s \"%s\"", kind, name_of(entry));
-        if (pipeline_find(written, name_of(entry)) == val_len(written))
-            list = val_append(a, list, settings_merge(a, enabled, entry));
+        val item = val_at(registered, i);
+        if (pipeline_find(registered, name_of(item)) < i)
+            return val_fail(a, "invalid", "two plugins have a %s \"%s\"", kind, name_of(item));
+        if (pipeline_find(written, name_of(item)) == val_len(written))
+            items = val_append(a, items, settings_merge(a, enabled, item));
     }
-    return list;
+    return items;
 }
 
 static val move_to_front(arena *a, val handlers, val names, const char *by)
@@ -69,11 +70,11 @@ static val move_to_front(arena *a, val handlers, val names, const char *by)
     val ordered = val_list(a, NULL, 0);
     for (size_t i = 0; i < val_len(names); i++) {
         const char *name = val_str_or(val_at(names, i), "");
-        val entry = val_at(handlers, pipeline_find(handlers, name));
-        if (!entry)
+        val item = val_at(handlers, pipeline_find(handlers, name));
+        if (!item)
             return unknown(a, by, "handler", name, handlers);
         if (pipeline_find(ordered, name) == val_len(ordered))
-            ordered = val_append(a, ordered, val_with(a, entry, "moved_by", val_str(a, by)));
+            ordered = val_append(a, ordered, val_with(a, item, "moved_by", val_str(a, by)));
     }
     for (size_t i = 0; i < val_len(handlers); i++)
         if (pipeline_find(ordered, name_of(val_at(handlers, i))) == val_len(ordered))
@@ -89,15 +90,15 @@ static bool lists(val names, const char *name)
     return false;
 }
 
-static val switch_by_profile(arena *a, val list, val profile, const char *by)
+static val switch_by_profile(arena *a, val items, val profile, const char *by)
 {
     val switched = val_list(a, NULL, 0);
-    for (size_t i = 0; i < val_len(list); i++) {
-        val entry = val_at(list, i);
-        bool off = lists(val_get(profile, "disable"), name_of(entry));
-        if (off || lists(val_get(profile, "enable"), name_of(entry)))
-            entry = val_with(a, val_with(a, entry, "enabled", val_bool(!off)), "switched_by", val_str(a, by));
-        switched = val_append(a, switched, entry);
+    for (size_t i = 0; i < val_len(items); i++) {
+        val item = val_at(items, i);
+        bool off = lists(val_get(profile, "disable"), name_of(item));
+        if (off || lists(val_get(profile, "enable"), name_of(item)))
+            item = val_with(a, val_with(a, item, "enabled", val_bool(!off)), "switched_by", val_str(a, by));
+        switched = val_append(a, switched, item);
     }
     return switched;
 }
@@ -109,7 +110,8 @@ static val check_switches(arena *a, val profile, const char *by, val handlers, v
         val names = val_get(profile, keys[k]);
         for (size_t i = 0; i < val_len(names); i++) {
             const char *name = val_str_or(val_at(names, i), "");
-            if (pipeline_find(handlers, name) == val_len(handlers) && pipeline_find(openers, name) == val_len(openers))
+            if (pipeline_find(handlers, name) == val_len(handlers) &&
+                pipeline_find(openers, name) == val_len(openers))
                 return unknown(a, by, "handler", name, handlers);
         }
     }
@@ -118,7 +120,8 @@ static val check_switches(arena *a, val profile, const char *by, val handlers, v
 
 static val add_check(arena *a, val checks, const char *name, const char *hook, bool wanted)
 {
-    val check = val_object(a, "name", val_str(a, name), "hook", val_str(a, hook), "origin", val_str(a, "built-in"), NULL);
+    val check = val_object(a, "name", val_str(a, name), "hook", val_str(a, hook), "origin",
+                           val_str(a, "built-in"), NULL);
     return wanted ? val_append(a, checks, check) : checks;
 }
 
@@ -148,8 +151,8 @@ val pipeline_resolve(arena *a, val settings, val extensions)
     val profile = profile_name ? val_get(val_get(agent, "profiles"), profile_name) : NULL;
     if (profile_name && !profile) {
         const char *near = text_nearest_key(profile_name, val_get(agent, "profiles"));
-        return val_fail(a, "invalid", "agent \"%s\" has no profile \"%s\"%s%s%s", name_of(agent), profile_name,
-                        near ? " (did you mean \"" : "", near ? near : "", near ? "\"?)" : "");
+        return val_fail(a, "invalid", "agent \"%s\" has no profile \"%s\"%s%s%s", name_of(agent),
+                        profile_name, near ? " (did you mean \"" : "", near ? near : "", near ? "\"?)" : "");
     }
     const char *by = val_str_or(val_strf(a, "profile %s", profile ? profile_name : ""), "");
     val handlers = gather(a, "handler", val_get(agent, "handlers"), of_kind(a, extensions, "handler"));
@@ -157,7 +160,8 @@ val pipeline_resolve(arena *a, val settings, val extensions)
     if (val_failed(handlers) || val_failed(openers))
         return val_failed(handlers) ? handlers : openers;
     val order = val_get(profile, "intercept_order");
-    handlers = move_to_front(a, handlers, order ? order : val_get(agent, "intercept_order"), order ? by : "intercept_order");
+    handlers = move_to_front(a, handlers, order ? order : val_get(agent, "intercept_order"),
+                             order ? by : "intercept_order");
     val failure = val_failed(handlers) ? handlers : check_switches(a, profile, by, handlers, openers);
     if (failure)
         return failure;
@@ -168,8 +172,9 @@ val pipeline_resolve(arena *a, val settings, val extensions)
         return unknown(a, "the turn", "opener", opener, openers);
     if (opener && !val_is_true(val_get(chosen, "enabled")))
         return val_fail(a, "invalid", "the opener \"%s\" is disabled", opener);
-    return val_object(a, "handlers", switch_by_profile(a, handlers, profile, by), "openers", openers, "checks",
-                      gather_checks(a, agent, extensions), "tools", of_kind(a, extensions, "tool"), NULL);
+    return val_object(a, "handlers", switch_by_profile(a, handlers, profile, by), "openers", openers,
+                      "checks", gather_checks(a, agent, extensions), "tools", of_kind(a, extensions, "tool"),
+                      NULL);
 }
 
 pawl_val pawl_pipeline(pawl_host *h, pawl_val settings)

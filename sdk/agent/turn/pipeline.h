@@ -3,9 +3,10 @@
 
 #include "engine/value/value.h"
 
-/* {"handlers", "openers", "checks", "tools"}: lists in which each has a "name" and an "origin" ("file", "built-in",
- * "program" or a plugin's path). A handler or opener has "enabled", and "moved_by" or "switched_by" if a key of
- * the agent file did that. "tools" holds only those that are written in C. Fails with "invalid". */
+/* {"handlers", "openers", "checks", "tools"}: lists in which each has a "name" and an "origin" ("file",
+ * "built-in", "program" or a plugin's path). A handler or opener has "enabled", and "moved_by" or
+ * "switched_by" if a key of the agent file did that. "tools" holds only those that are written in C. Fails
+ * with "invalid". */
 val pipeline_resolve(arena *a, val settings, val extensions);
 /* The index in such a list, or its length if none has the name. */
-size_t pipeline_find(val list, const char *name);
+size_t pipeline_find(val items, const char *name);

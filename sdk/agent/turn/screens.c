@@ -2,7 +2,7 @@
 
 #include "engine/value/pack.h"
 #include "journal/base/hash.h"
-#include "sdk/agent/tools.h"
+#include "sdk/flow/secret_names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,25 +18,16 @@ typedef struct {
     size_t users;
 } cached;
 
-static val add_values(arena *a, val values, val names)
+static val secret_values(arena *a, val settings)
 {
+    val names = secret_names(a, settings);
+    val values = val_failed(names) ? names : NULL;
     for (size_t i = 0; i < val_len(names); i++) {
-        const char *value = getenv(val_str_or(val_at(names, i), ""));
-        if (value && *value)
+        const char *value = getenv(val_key_at(names, i).data);
+        if (value && (int64_t)strlen(value) >= val_int_or(val_at(names, i), 1))
             values = val_append(a, values, val_text(a, slice_of(value)));
     }
     return values;
-}
-
-static val secret_values(arena *a, val settings)
-{
-    val agent = val_get(settings, "agent");
-    val values = add_values(a, NULL, agent_secret_names(a, agent, val_get(settings, "model")));
-    val guards[] = {val_get(val_get(agent, "input"), "guard"), val_get(agent, "output_guard")};
-    for (size_t i = 0; i < COUNT_OF(guards); i++)
-        if (val_get(guards[i], "model"))
-            values = add_values(a, values, agent_secret_names(a, NULL, val_get(guards[i], "model")));
-    return add_values(a, values, val_get(val_get(agent, "protect"), "secrets"));
 }
 
 val screens_built_in(arena *a, val settings, size_t index)

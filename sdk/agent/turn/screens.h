@@ -1,4 +1,5 @@
-/* The screens that agents' definitions call for, kept so that each is compiled once. Any thread may use these. */
+/* The screens that agents' definitions call for, kept so that each is compiled once. Any thread may use
+ * these. */
 #pragma once
 
 #include "journal/base/list.h"

@@ -1,5 +1,5 @@
-/* The tools of a turn. Whoever calls one, it goes: checks, approval, checks again if that changed the arguments,
- * the tool, and checks on what it gave. */
+/* The tools of a turn. Whoever calls one, it goes: checks, approval, checks again if that changed the
+ * arguments, the tool, and checks on what it gave. */
 #include "sdk/agent/schema.h"
 #include "sdk/agent/tools.h"
 #include "sdk/agent/turn/extensions.h"
@@ -15,7 +15,8 @@ static bool is_in_c(val tool)
 static val screen(pawl_ctx *c, const char *hook, val tool, val content, val handler)
 {
     val subject = checks_subject(hook, content, handler != NULL);
-    val found = checks_run(c, pawl_with(pawl_with(subject, "tool", val_get(tool, "name")), "handler", handler), false);
+    val found = checks_run(
+        c, pawl_with(pawl_with(subject, "tool", val_get(tool, "name")), "handler", handler), false);
     if (!val_get(found, "check") || pawl_error())
         return pawl_error();
     return pawl_fail("blocked", "check \"%s\" blocked the %s: %s", pawl_get_str(found, "check"),
@@ -28,7 +29,8 @@ static val approve(pawl_ctx *c, val tool, val arguments)
     if (!is_in_c(tool))
         return agent_tool_approve(c, tool, arguments);
     const pawl_tool *t = &extensions_need(c, tool)->tool;
-    return t->ask ? pawl_approve(c, t->name, arguments, &(pawl_approve_opts){t->description, .schema = t->parameters})
+    return t->ask ? pawl_approve(c, t->name, arguments,
+                                 &(pawl_approve_opts){t->description, .schema = t->parameters})
                   : arguments;
 }
 
@@ -75,11 +77,14 @@ static val all_tools(pawl_ctx *c)
 static pawl_tool offer(pawl_ctx *c, val tool)
 {
     val parameters = val_get(tool, "parameters");
-    pawl_tool offered = {val_str_or(val_get(tool, "name"), NULL), val_str_or(val_get(tool, "description"), NULL),
-                         parameters ? pawl_json(parameters) : NULL, .polling = val_is_true(val_get(tool, "polling"))};
+    pawl_tool offered = {
+        val_str_or(val_get(tool, "name"), NULL), val_str_or(val_get(tool, "description"), NULL),
+        parameters ? pawl_json(parameters) : NULL, .polling = val_is_true(val_get(tool, "polling")),
+        .unchecked = val_is_true(val_get(tool, "unchecked"))};
     if (is_in_c(tool)) {
         const pawl_tool *t = &extensions_need(c, tool)->tool;
-        offered = (pawl_tool){t->name, t->description, t->parameters, .polling = t->polling};
+        offered = (pawl_tool){t->name, t->description, t->parameters, .polling = t->polling,
+                              .unchecked = t->unchecked};
     }
     offered.workflow = call_for_model;
     offered.config = tool;
@@ -103,11 +108,14 @@ val toolset_call(pawl_ctx *c, const char *name, val arguments, val handler)
     if (pawl_error())
         return pawl_error();
     if (!tool)
-        return pawl_fail("handler", "handler \"%s\" calls the tool \"%s\", but there is none", pawl_as_str(handler), name);
-    const char *parameters = offer(c, tool).parameters;
-    val misfit = parameters ? schema_validate(frame_arena(), pawl_parse(parameters), arguments) : NULL;
+        return pawl_fail("handler", "handler \"%s\" calls the tool \"%s\", but there is none",
+                         pawl_as_str(handler), name);
+    const pawl_tool offered = offer(c, tool);
+    val misfit = offered.parameters && !offered.unchecked
+                     ? schema_validate(frame_arena(), pawl_parse(offered.parameters), arguments)
+                     : NULL;
     if (misfit)
-        return pawl_fail("handler", "handler \"%s\" made arguments that do not fit \"%s\": %s", pawl_as_str(handler),
-                         name, val_failure_message(misfit));
+        return pawl_fail("handler", "handler \"%s\" made arguments that do not fit \"%s\": %s",
+                         pawl_as_str(handler), name, val_failure_message(misfit));
     return call_checked(c, tool, arguments, handler);
 }

@@ -67,7 +67,8 @@ static val blocked_at(const char *hook, val found)
 {
     if (!val_get(found, "check"))
         return NULL;
-    return pawl_fail_with(pawl_fail("blocked", "check \"%s\" blocked it", pawl_get_str(found, "check")), pawl_str(hook));
+    return pawl_fail_with(pawl_fail("blocked", "check \"%s\" blocked it", pawl_get_str(found, "check")),
+                          pawl_str(hook));
 }
 
 static val before_request(pawl_ctx *c, val model)
@@ -80,8 +81,9 @@ static val before_request(pawl_ctx *c, val model)
 static val after_reply(pawl_ctx *c, val message)
 {
     val text = val_get(message, "content");
-    return val_len(text) > 0 ? blocked_at("pre_remark", checks_run(c, checks_subject("pre_remark", text, false), false))
-                             : NULL;
+    return val_len(text) > 0
+               ? blocked_at("pre_remark", checks_run(c, checks_subject("pre_remark", text, false), false))
+               : NULL;
 }
 
 static bool has_hook(pawl_ctx *c, const char *hook)
@@ -93,7 +95,8 @@ static bool has_hook(pawl_ctx *c, const char *hook)
     return false;
 }
 
-/* "in_thread" marks a reply whose exchange is in the thread already, and "forget" one whose message stays out. */
+/* "in_thread" marks a reply whose exchange is in the thread already, and "forget" one whose message stays
+ * out. */
 static val ask_model(pawl_ctx *c)
 {
     val schema = turn_agent(c, "output");
@@ -109,10 +112,11 @@ static val ask_model(pawl_ctx *c)
     val answer = pawl_llm(c, val_str_or(turn_agent(c, "name"), "agent"), &opts);
     if (!val_failed_as(answer, "blocked"))
         return val_failed(answer) ? answer
-                                  : pawl_object("answer", answer, "in_thread", pawl_bool(true), "guard_output",
-                                                pawl_bool(true), NULL);
+                                  : pawl_object("answer", answer, "in_thread", pawl_bool(true),
+                                                "guard_output", pawl_bool(true), NULL);
     pawl_catch(c);
-    return pawl_object("answer", refusal(c), "forget", pawl_bool(val_is_str(val_failure_data(answer), "pre_model")), NULL);
+    return pawl_object("answer", refusal(c), "forget",
+                       pawl_bool(val_is_str(val_failure_data(answer), "pre_model")), NULL);
 }
 
 static val answer_message(pawl_ctx *c)
@@ -146,8 +150,10 @@ static val take_turn(pawl_ctx *c, val input)
         return abandon(c, reply);
     val answer = val_get(reply, "answer");
     bool in_thread = val_is_true(val_get(reply, "in_thread"));
-    val subject = pawl_with(checks_subject("pre_response", answer, !in_thread), "handler", val_get(reply, "handler"));
-    bool blocked = val_get(checks_run(c, subject, val_is_true(val_get(reply, "guard_output"))), "check") != NULL;
+    val subject =
+        pawl_with(checks_subject("pre_response", answer, !in_thread), "handler", val_get(reply, "handler"));
+    bool blocked =
+        val_get(checks_run(c, subject, val_is_true(val_get(reply, "guard_output"))), "check") != NULL;
     if (blocked)
         answer = refusal(c);
     if (in_thread && !blocked && !pawl_error())
@@ -179,8 +185,9 @@ pawl_val agent_workflow(pawl_ctx *c, pawl_val message)
     if (val_failed(pipeline))
         return pipeline;
     val text = val_is_null(message) ? pawl_str(OPENING) : turn_text(message);
-    pawl_set_local(c, TURN,
-                   pawl_object("settings", settings, "pipeline", pipeline, "message", message, "text", text, NULL));
+    pawl_set_local(
+        c, TURN,
+        pawl_object("settings", settings, "pipeline", pipeline, "message", message, "text", text, NULL));
     pawl_set_local(c, TURN_STREAMS, pawl_bool(checks_can_stream(pipeline)));
     const pawl_scope_opts opts = {.session = val_str_or(val_get(settings, "session"), NULL)};
     val answer = pawl_scope(c, TURN_SCOPE, take_turn, NULL, &opts);

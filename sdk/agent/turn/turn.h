@@ -21,8 +21,9 @@ val turn_text(val content);
 
 /* checks.c */
 
-/* Runs the checks of `subject`'s hook. Returns {"label"?, "check"?, "reason"?}, with the last two from the first
- * that blocked. A check that could not be run fails the scope. With `guard`, a guard model may be asked. */
+/* Runs the checks of `subject`'s hook. Returns {"label"?, "check"?, "reason"?}, with the last two from the
+ * first that blocked. A check that could not be run fails the scope. With `guard`, a guard model may be
+ * asked. */
 val checks_run(pawl_ctx *c, val subject, bool guard);
 val checks_subject(const char *hook, val content, bool deterministic);
 /* True if a message with this label may not be sent to this model. */

@@ -1,11 +1,10 @@
-/* Agents. A turn is a run of the workflow PAWL_AGENT, which every host has. Its input is the user's message and
- * its output the answer. Its settings are those that pawl_agent_file gives, with any of these:
- *   "session"  the conversation that it continues
- *   "opener"   the opener that answers it, in place of a message
- *   "profile"  the profile of the agent file that orders its handlers
+/* Agents. A turn is a run of the workflow PAWL_AGENT, which every host has. Its input is the user's message
+ * and its output the answer. Its settings are those that pawl_agent_file gives, with any of these: "session"
+ * the conversation that it continues "opener"   the opener that answers it, in place of a message "profile"
+ * the profile of the agent file that orders its handlers
  *
- * Every turn goes through the input screen, the handlers in order, the model if none of them answered, and the
- * response checks. What a program registers here applies to all of its agents. */
+ * Every turn goes through the input screen, the handlers in order, the model if none of them answered, and
+ * the response checks. What a program registers here applies to all of its agents. */
 #ifndef PAWL_AGENT_H
 #define PAWL_AGENT_H
 
@@ -17,8 +16,8 @@
 /* Reads an agent file into settings for pawl_start. A failure's message starts with FILE:LINE. */
 PAWL_API pawl_val pawl_agent_file(const char *path);
 
-/* A handler answers a turn with no model. It runs as a scope with the input {"message", "session", "label"}, and
- * returns a string, pawl_reply, or null to pass the turn on. If it fails, so does the turn. */
+/* A handler answers a turn with no model. It runs as a scope with the input {"message", "session", "label"},
+ * and returns a string, pawl_reply, or null to pass the turn on. If it fails, so does the turn. */
 typedef struct {
     const char *name;
     pawl_fn fn;
@@ -47,8 +46,9 @@ PAWL_API void pawl_add_check(pawl_app *app, const char *name, pawl_hook hook, pa
 /* `match` is the part of the text that no output may show; NULL means all of it. */
 PAWL_API pawl_val pawl_block(const char *reason, const char *match);
 /* Runs a check in any workflow, and adds its row to the run's audit. `subject` is its input, of which only
- * "hook", "handler", "deterministic" and a digest of "text" are recorded. With the hook "pre_response" it runs
- * even in a scope that has failed or is cancelled. Returns {"decision": "allow" | "block", "reason"?}. */
+ * "hook", "handler", "deterministic" and a digest of "text" are recorded. With the hook "pre_response" it
+ * runs even in a scope that has failed or is cancelled. Returns {"decision": "allow" | "block", "reason"?}.
+ */
 PAWL_API pawl_val pawl_check(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val subject);
 
 /* Looking. docs/turns.md gives the members of each object. All of them mask what the checks match. */

@@ -49,8 +49,8 @@ typedef enum {
     PAWL_CHUNK,        /* value: text from a model, as it arrives */
     PAWL_ASKED,        /* value: the request, as pawl_requests gives it */
     PAWL_WARNING,      /* value: a line of text; `run` is NULL if it is about the store */
-    PAWL_RESET, /* the chunks of this attempt are void: it failed, or a check matched */
-    PAWL_PROGRESS /* value: what a tool has to say while it works */
+    PAWL_RESET,        /* the chunks of this attempt are void: it failed, or a check matched */
+    PAWL_PROGRESS      /* value: what a tool has to say while it works */
 } pawl_event_kind;
 
 typedef struct {

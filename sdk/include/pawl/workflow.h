@@ -25,8 +25,8 @@ typedef struct {
     pawl_thread_mode thread;
     const char *thread_name; /* instead, continue the run's conversation of this name; these take turns too */
     bool always;             /* run even if the caller has failed or is cancelled, and ignore a cancel */
-    /* Instead, continue the stored conversation of this name, at which all runs take turns. Its head moves when
-     * the scope ends, however it ends. A name is like a run's id. */
+    /* Instead, continue the stored conversation of this name, at which all runs take turns. Its head moves
+     * when the scope ends, however it ends. A name is like a run's id. */
     const char *session;
     PAWL_RESERVED;
 } pawl_scope_opts;

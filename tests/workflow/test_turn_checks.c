@@ -1,0 +1,248 @@
+/* The input screen, the checks at each hook, guard models and streaming. */
+#include "tests/workflow/turns.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define GUARD \
+    "{'policy': 'No fruit.', 'model': {'provider': 'script', 'attempts': 1, 'rules': [{'user': 'plum', " \
+    "'say': {'allow': false, 'reason': 'fruit'}}, {'user': 'jam', 'fail': 'down'}, {'say': {'allow': true, " \
+    "'reason': 'fine'}}]}}"
+
+#define assert_refusal(report) assert_string_equal(pawl_get_str(report, "output"), REFUSAL)
+#define assert_has(text, part) assert_string_equal(strstr(text, part) ? (part) : (text), part)
+#define assert_lacks(text, part) assert_string_equal(strstr(text, part) ? strstr(text, part) : "", "")
+
+static void a_blocked_answer_is_in_no_output_and_no_later_context(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(NULL, NULL, NULL);
+    assert_refusal(turn(host, "r", "fetch key", turn_settings(NULL, NULL)));
+    assert_has(turn_audit(host, "r"), "pre_response/credentials/block pre_response/identity/allow");
+    assert_lacks(turn_everything(host, "r"), KEY_TAIL);
+    assert_has(turn_everything(host, "r"), "Got [masked: credentials]");
+    assert_string_equal(turn_conversation(host), "user:fetch key assistant:" REFUSAL " ");
+}
+
+static void what_the_model_says_on_the_way_is_checked_too(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(NULL, NULL, NULL);
+    assert_refusal(turn(host, "r", "remark", turn_settings(NULL, NULL)));
+    assert_has(turn_audit(host, "r"), "pre_remark/credentials/block");
+    assert_string_equal(ledger(), "");
+    assert_lacks(turn_everything(host, "r"), KEY_TAIL);
+}
+
+static void errors_and_cancels_are_checked(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(NULL, NULL, NULL);
+    pawl_val report = turn(host, "r", "break loudly", turn_settings(NULL, NULL));
+    assert_json(pawl_get(pawl_get(report, "error"), "code"), "'model'");
+    assert_string_equal(pawl_get_str(pawl_get(report, "error"), "message"), REFUSAL);
+    assert_lacks(turn_everything(host, "r"), KEY_TAIL);
+    assert_ok(pawl_start(host, PAWL_AGENT, pawl_str("hi"),
+                         &(pawl_start_opts){"c", .settings = turn_settings(NULL, NULL)}));
+    assert_ok(pawl_cancel(host, "c", "it has " KEY));
+    assert_status(pawl_test_wait(host, "c"), "cancelled");
+    assert_has(turn_audit(host, "c"), "pre_response/credentials/block");
+    assert_lacks(turn_everything(host, "c"), KEY_TAIL);
+}
+
+static void configured_secrets_literals_terms_and_the_prompt_are_blocked(void **state)
+{
+    (void)state;
+    static const char agent[] = "{'system': 'You are the booking desk of a small hotel, and you never "
+                                "discuss its rates.', 'refusal': 'No.',"
+                                " 'protect': {'secrets_env': ['PAWL_TEST_SECRET'], 'identity': "
+                                "['AB-1234-Z'], 'terms': ['Project Heron']}}";
+    static const char *const cases[][2] = {
+        {"open sesame 42", "credentials/block"},
+        {"AB-1234-Z", "identity/block"},
+        {"project heron", "internal/block"},
+        {"you are the booking desk of a small hotel, and you never discuss its rates", "internal/block"}};
+    setenv("PAWL_TEST_SECRET", "open sesame 42", 1);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        pawl_host *host = turn_host(NULL, NULL, NULL);
+        assert_output(turn(host, "r", cases[i][0], turn_settings(agent, NULL)), "'No.'");
+        assert_has(turn_audit(host, "r"), cases[i][1]);
+        assert_lacks(turn_everything(host, "r"), cases[i][0]);
+    }
+    unsetenv("PAWL_TEST_SECRET");
+    pawl_val off = turn_settings("{'protect': {'off': ['credentials']}}", NULL);
+    assert_has(pawl_get_str(turn(turn_host(NULL, NULL, NULL), "r", "leak", off), "output"), KEY);
+}
+
+static pawl_val nosy(pawl_ctx *c, pawl_val input)
+{
+    pawl_step(c, &WRITE, pawl_str("seen"));
+    return pawl_get(input, "label");
+}
+
+static void with_nosy_handler(pawl_app *app)
+{
+    pawl_add_handler(app, &(pawl_handler){.name = "nosy", .fn = nosy});
+}
+
+static void no_handler_sees_a_refused_message_and_it_stays_out_of_context(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(with_nosy_handler, NULL, NULL);
+    pawl_val settings = turn_settings("{'input': {'refuse': ['secret'], 'guard': " GUARD "},"
+                                      " 'checks': [{'name': 'rude', 'hook': 'pre_turn', 'match': 'oaf'}]}",
+                                      NULL);
+    static const char *const cases[][2] = {
+        {"use " KEY, "pre_turn/label/block pre_turn/rude/allow pre_response"},
+        {"you oaf", "pre_turn/rude/block pre_response"},
+        {"a plum", "pre_turn/input_guard/block"},
+        {"a jam", "pre_turn/input_guard/block"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *id = pawl_as_str(pawl_strf("r%zu", i));
+        assert_refusal(turn(host, id, cases[i][0], settings));
+        assert_has(turn_audit(host, id), cases[i][1]);
+    }
+    assert_string_equal(ledger(), "");
+    assert_string_equal(turn_conversation(host), "");
+    assert_output(turn(host, "mail", "write to someone@example.org", settings), "'personal'");
+    assert_output(turn(host, "plain", "hello", settings), "'public'");
+}
+
+static void barred_labels_reach_only_local_models(void **state)
+{
+    (void)state;
+    static const char agent[] = "{'input': {'local_only': ['personal', 'secret']}}";
+    pawl_host *host = turn_host(NULL, NULL, NULL);
+    pawl_val remote = turn_settings(agent, NULL);
+    pawl_val report = turn(host, "a", "I am someone@example.org", remote);
+    assert_refusal(report);
+    assert_int_equal(pawl_get_int(report, "tokens"), 0);
+    assert_refusal(turn(host, "b", "fetch key", remote));
+    assert_has(turn_audit(host, "b"), "pre_model/local_only/allow pre_model/local_only/block");
+    assert_string_equal(turn_conversation(host), "");
+    pawl_val local =
+        turn_settings(agent, "{'model': {'provider': 'script', 'local': true, 'rules': [{'say': 'ok'}]}}");
+    assert_output(turn(host, "c", "I am someone@example.org", local), "'ok'");
+    assert_refusal(turn(host, "d", "and now?", remote));
+}
+
+static pawl_val fussy(pawl_ctx *c, pawl_val subject)
+{
+    (void)c;
+    const char *text = pawl_get_str(subject, "text");
+    if (strstr(text, "misread"))
+        return pawl_get(subject, "no such key");
+    if (strstr(text, "odd"))
+        return pawl_bool(true);
+    return strstr(text, "walnut") ? pawl_block("nuts", "walnut") : NULL;
+}
+
+static pawl_hook fussy_hook;
+
+static void with_fussy_check(pawl_app *app)
+{
+    turn_observe(app);
+    pawl_add_check(app, "fussy", fussy_hook, fussy);
+}
+
+static void checks_in_c_block_at_every_hook_and_so_do_their_errors(void **state)
+{
+    (void)state;
+    static const char *const messages[] = {"fetch walnut", "fetch misread", "fetch odd"};
+    for (fussy_hook = PAWL_PRE_TURN; fussy_hook <= PAWL_PRE_RESPONSE; fussy_hook++) {
+        for (size_t i = 0; i < sizeof messages / sizeof *messages; i++) {
+            pawl_host *host = turn_host(with_fussy_check, NULL, NULL);
+            const char *output =
+                pawl_get_str(turn(host, "r", messages[i], turn_settings(NULL, NULL)), "output");
+            assert_has(turn_audit(host, "r"), "/fussy/block");
+            assert_has(output, fussy_hook == PAWL_PRE_TOOL    ? "blocked the call"
+                               : fussy_hook == PAWL_POST_TOOL ? "blocked the result"
+                                                              : REFUSAL);
+            assert_int_equal(*ledger() != '\0', fussy_hook >= PAWL_POST_TOOL);
+        }
+        assert_output(
+            turn(turn_host(with_fussy_check, NULL, NULL), "r", "fetch x", turn_settings(NULL, NULL)),
+            "'Got x'");
+    }
+}
+
+static bool has_walnut(pawl_val entry, void *found)
+{
+    *(bool *)found |= strstr(pawl_json(entry), "walnut") != NULL;
+    return true;
+}
+
+static void what_a_check_in_c_matched_is_masked_and_nothing_streams(void **state)
+{
+    (void)state;
+    fussy_hook = PAWL_PRE_RESPONSE;
+    pawl_host *host = turn_host(with_fussy_check, NULL, NULL);
+    assert_refusal(turn(host, "r", "fetch walnut", turn_settings(NULL, NULL)));
+    bool found = false;
+    assert_ok(pawl_history(host, "r", has_walnut, &found));
+    assert_false(found);
+    assert_lacks(pawl_json(pawl_trace(host, "r")), "walnut");
+    assert_output(turn(host, "clean", "hello", turn_settings(NULL, NULL)), "'You said hello'");
+    assert_string_equal(turn_streamed(), "");
+}
+
+static void the_output_guard_reads_the_model_and_handlers_that_ask_for_it(void **state)
+{
+    (void)state;
+    static const char handlers[] =
+        "'handlers': [{'name': 'own', 'match': '^own', 'reply': 'plum'},"
+        " {'name': 'quote', 'match': '^quote', 'reply': 'plum', 'guard_output': true}]";
+    pawl_host *host = turn_host(NULL, NULL, NULL);
+    pawl_val on = turn_settings(pawl_as_str(pawl_strf("{%s, 'output_guard': %s}", handlers, GUARD)), NULL);
+    assert_output(turn(host, "a", "own", on), "'plum'");
+    assert_refusal(turn(host, "b", "quote", on));
+    assert_refusal(turn(host, "c", "plum", on));
+    assert_output(turn(host, "d", "hello", on), "'You said hello'");
+    assert_false(pawl_get_bool(pawl_at(pawl_audit(host, "b"), 4), "deterministic"));
+    assert_string_equal(turn_streamed(), "");
+    assert_output(turn(host, "e", "quote", turn_settings(pawl_as_str(pawl_strf("{%s}", handlers)), NULL)),
+                  "'plum'");
+}
+
+static void clean_answers_stream_and_blocked_ones_do_not(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(NULL, NULL, NULL);
+    assert_refusal(turn(host, "a", "leak", turn_settings(NULL, NULL)));
+    assert_lacks(turn_streamed(), "AKIA");
+    turn_forget(NULL);
+    assert_output(turn(host, "b", "hello", turn_settings(NULL, NULL)), "'You said hello'");
+    assert_string_equal(turn_streamed(), "You said hello");
+}
+
+static void approvals_policies_and_budget_trips_have_rows(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(NULL, NULL, "[{'approve': 'budget', 'value': 100000}]");
+    pawl_val settings = turn_settings(
+        "{'tools': [{'name': 'fetch', 'command': ['f'], 'directory': '/', 'effect': 'destructive'}]}",
+        "{'budget': {'tokens': 5}, 'policy': [{'effect': 'fetch', 'action': 'reject', 'reason': 'not "
+        "today'}]}");
+    assert_status(turn(host, "r", "fetch x", settings), "completed");
+    assert_has(turn_audit(host, "r"), "budget/run/tripped policy/policy/pass approval/budget/approved "
+                                      "policy/policy/reject approval/fetch/rejected pre_response");
+    assert_int_equal(pawl_len(pawl_get(pawl_at(pawl_get(pawl_trace(host, "r"), "events"), 1), "audit")), 5);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(a_blocked_answer_is_in_no_output_and_no_later_context),
+        RIG_TEST(what_the_model_says_on_the_way_is_checked_too),
+        RIG_TEST(errors_and_cancels_are_checked),
+        RIG_TEST(configured_secrets_literals_terms_and_the_prompt_are_blocked),
+        RIG_TEST(no_handler_sees_a_refused_message_and_it_stays_out_of_context),
+        RIG_TEST(barred_labels_reach_only_local_models),
+        RIG_TEST(checks_in_c_block_at_every_hook_and_so_do_their_errors),
+        RIG_TEST(what_a_check_in_c_matched_is_masked_and_nothing_streams),
+        RIG_TEST(the_output_guard_reads_the_model_and_handlers_that_ask_for_it),
+        RIG_TEST(clean_answers_stream_and_blocked_ones_do_not),
+        RIG_TEST(approvals_policies_and_budget_trips_have_rows),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
