@@ -8,8 +8,9 @@
 #define TURN_ROWS "turn/"
 
 enum {
-    SESSION_LINE, /* [run, call] of the scope that holds it, then of each that waits */
-    SESSION_LAST, /* the run of its last turn */
+    SESSION_LINE,        /* [run, call] of the scope that holds it, then of each that waits */
+    SESSION_LAST,        /* [run, call] of its last turn */
+    SESSION_BEFORE_LAST, /* the head that it added to, which a retry of it adds to instead */
     SESSION_CREATED,
     SESSION_UPDATED,
     SESSION_FIELDS

@@ -119,12 +119,20 @@ val session_enter(scope *c)
     return failure;
 }
 
+static bool is_last(scope *c, const session *s)
+{
+    return val_equal(s->fields[SESSION_LAST], ticket(c, &c->scratch));
+}
+
 /* A turn that is retried or rerun began from an older head. What it said goes after what was said since. */
-static digest head_after(scope *c, const session *s)
+static digest head_after(scope *c, session *s)
 {
     const digest mine = c->thread;
-    if (memcmp(&s->row.pin, &c->first_thread, sizeof mine) == 0 ||
-        val_is_str(s->fields[SESSION_LAST], c->run->id))
+    val before = s->fields[SESSION_BEFORE_LAST];
+    if (is_last(c, s) && val_len(before) == sizeof mine)
+        memcpy(&s->row.pin, val_slice(before).data, sizeof mine);
+    s->fields[SESSION_BEFORE_LAST] = val_bytes(&c->scratch, digest_slice(&s->row.pin));
+    if (memcmp(&s->row.pin, &c->first_thread, sizeof mine) == 0)
         return mine;
     val messages = thread_read(c, &c->scratch, NULL);
     c->thread = c->first_thread;
@@ -142,9 +150,9 @@ static void add_turn(scope *c, session *s)
     run *r = c->run;
     arena *a = &r->batch.arena;
     val id = val_str(a, r->id);
-    if (val_equal(s->fields[SESSION_LAST], id))
+    if (is_last(c, s))
         return;
-    s->fields[SESSION_LAST] = id;
+    s->fields[SESSION_LAST] = ticket(c, &c->scratch);
     const char *key = arena_printf(a, TURN_ROWS "%s/%012lld", s->name, (long long)++s->row.count);
     run_change(r, (row_change){ROW_PUT, .row = {key, .body = record_body(a, &id, 1)}, r->id});
 }
@@ -159,7 +167,9 @@ bool session_leave(scope *c)
     for (;;) {
         session s = read_session(c, name);
         /* An orphan's thread was never checked. */
-        if (held && !r->orphaned)
+        if (r->orphaned)
+            c->thread = c->first_thread;
+        if (held)
             s.row.pin = head_after(c, &s);
         batch_mark mark = run_mark(r);
         if (held)

@@ -17,7 +17,8 @@ static val describe(arena *a, const store_row *row)
         line = val_append(a, line, val_at(val_at(fields[SESSION_LINE], i), 0));
     return val_object(a, "name", val_str(a, row->key + strlen(SESSION_ROWS)), "turns", val_int(a, row->count),
                       "created", fields[SESSION_CREATED], "updated", fields[SESSION_UPDATED], "last",
-                      fields[SESSION_LAST] ? fields[SESSION_LAST] : val_null(), "line", line, NULL);
+                      val_len(fields[SESSION_LAST]) > 0 ? val_at(fields[SESSION_LAST], 0) : val_null(),
+                      "line", line, NULL);
 }
 
 static int by_use(const void *x, const void *y)
