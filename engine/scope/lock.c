@@ -21,7 +21,7 @@ static bool is_taken(const scope *c)
 {
     LIST_EACH(&c->run->locks, scope, lock_link, holder)
         if ((same_name(holder->lock, c->lock) || same_name(holder->thread_name, c->thread_name)) &&
-            !encloses(holder, c))
+            !encloses(holder, c) && !holder->node->end)
             return true;
     return false;
 }
@@ -64,6 +64,9 @@ val lock_acquire(scope *c)
     val failure = node_note(c->node, "locked") ? NULL : wait_for_turn(c);
     if (failure)
         return failure;
+    /* A retry may have reopened several scopes that each held it. */
+    while (!c->node->end && is_taken(c) && !c->wait.deadlocked)
+        scope_wait(c, (waiting){WAIT_LOCK});
     list_push(&c->run->locks, &c->lock_link);
     if (c->thread_name)
         thread_set_head(c, node_note_value(&c->arena, c->node, "locked"));

@@ -53,7 +53,8 @@ void nest_start(scope *c, node *n, const nested *what)
 node *nest_spawn(scope *c, const nested *what)
 {
     node *n = call_open(c, &what->call);
-    if (n && (!n->end || c->run->checking))
+    /* The result of one that is "given" came from a rerun, and not from its code. */
+    if (n && (!n->end || (c->run->checking && !node_note(n, "given"))))
         nest_start(c, n, what);
     return n;
 }
@@ -184,7 +185,8 @@ static void compare_with_record(scope *c, val result)
     val recorded = node_result(&c->arena, c->node);
     bool same = val_failed(recorded) ? val_failed_as(result, val_failure_code(recorded))
                                      : val_equal(recorded, result);
-    if (!same && !val_failed_as(recorded, "cancelled"))
+    if (!same && !val_failed_as(recorded, "cancelled") &&
+        !(c->node->undo && val_failed_as(result, "restore")))
         call_warn(c, "%s \"%s\" at position %llu gave %s, and now gives %s", CALL_TRAITS[c->node->kind].name,
                   c->name, (unsigned long long)c->node->id, json_excerpt(&c->arena, recorded),
                   json_excerpt(&c->arena, result));

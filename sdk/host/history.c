@@ -61,6 +61,8 @@ static val tell(arena *a, const entry *note)
         return val_strf(a, "asked as request %s", text_of(value, "id"));
     if (strcmp(note->tag, "cancel") == 0)
         return val_strf(a, "cancelled: %s", val_str_or(value, ""));
+    if (strcmp(note->tag, "given") == 0)
+        return val_str(a, "its result was given, and it did not run");
     if (strcmp(note->tag, "child") == 0)
         return val_strf(a, "started run %s", val_str_or(value, ""));
     return NULL;
