@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+README = (HERE.parents[1] / "README.md").read_text()
 BUILD = Path(os.environ["PAWL_BUILD"])
 CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
 SANITIZE = f"-fsanitize={CACHE['PAWL_SANITIZE']}" if CACHE["PAWL_SANITIZE"] else ""
@@ -39,7 +40,7 @@ def sh(prefix, tmp_path):
     environment = {
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
         "PKG_CONFIG_PATH": f"{prefix}/{LIB}/pkgconfig",
-    }
+    } | {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 
     def run(command, status=0):
         process = subprocess.run(
@@ -144,3 +145,34 @@ def test_a_staged_installation_names_the_real_prefix_and_no_needless_run_path(sh
     install("/usr", DESTDIR=str(tmp_path / "stage"))
     flags = sh(f"PKG_CONFIG_PATH=stage/usr/{LIB}/pkgconfig pkg-config --cflags --libs pawl").stdout
     assert flags.split() == ["-lpawl"]
+
+
+def readme_example(language):
+    """The README's block in this language, and the commands in the block after it."""
+    text, commands = re.search(rf"```{language}\n(.*?)```\s*```sh\n(.*?)```", README, re.DOTALL).groups()
+    return text, commands.splitlines()
+
+
+def test_the_readmes_workflow_pays_only_after_approval(sh, tmp_path):
+    source, (build, run) = readme_example("c")
+    (tmp_path / "app.c").write_text(source)
+    sh(build.replace("cc", CC, 1))
+    assert "Paying" not in sh(run, status=3).stdout
+    (request,) = json.loads(sh("pawl approvals --json").stdout)
+    assert sh(f"pawl approve {request['id']} && ./app resume").stdout.count("Paying 70000 cents") == 1
+
+
+def test_the_readmes_agent_clears_the_cache_only_after_approval(sh, tmp_path):
+    agent, (run, *_) = readme_example("yaml")
+    (tmp_path / "disk.yaml").write_text(agent)
+    (tmp_path / "cache").mkdir()
+    rules = [
+        {"user": "room", "call": {"name": "usage"}},
+        {"tool": "usage", "result": "cache", "call": {"name": "clear_cache"}},
+        {"say": "Done."},
+    ]
+    sh(f"{run.partition('#')[0]} --model '{json.dumps({'provider': 'script', 'rules': rules})}'", status=3)
+    assert (tmp_path / "cache").exists()
+    (request,) = json.loads(sh("pawl approvals --json").stdout)
+    sh(f"pawl approve {request['id']} && pawl resume")
+    assert not (tmp_path / "cache").exists()
