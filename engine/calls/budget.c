@@ -35,11 +35,18 @@ static void put_row(scope *c, row_action how, const char *what, const char *suff
     run_change(r, (row_change){how, .row = {meter_key(r, id, what, suffix), .count = count}, r->id});
 }
 
+/* After a retry or a rerun it may have no rows and yet have a past, whose cost still counts. */
 static void open_rows(scope *c, const keeper *k)
 {
+    if (c->node->end || meter_has_rows(c->run, &k->budget))
+        return;
+    const node *body = call_next(c);
+    spend spent = body ? node_spent(&c->scratch, body) : (spend){0};
+    scope_stop_if_troubled(c);
+    arena_free(&c->scratch);
     for (measure m = 0; m < MEASURE_COUNT; m++) {
         if (k->limit[m] > 0)
-            put_row(c, ROW_CREATE, MEASURE_NAMES[m], "", limit_now(c, k, m));
+            put_row(c, ROW_CREATE, MEASURE_NAMES[m], "", limit_now(c, k, m) - meter_amount(spent, m));
         if (k->limit[m] > 0 && m != MEASURE_TIME)
             put_row(c, ROW_CREATE, MEASURE_NAMES[m], "-held", 0);
     }
@@ -133,7 +140,7 @@ static void grant(scope *c, const node *approval, val trip, int64_t amount)
         if (added > 0)
             put_row(c, ROW_ADD, MEASURE_NAMES[m], "", added);
     }
-    run_note(c->run, c->node, "granted", note);
+    run_note_by(c->run, c->node, "granted", note, approval);
 }
 
 static void refuse(scope *c, const keeper *k, val trip, const char *why)
@@ -174,16 +181,21 @@ static val conclude(scope *c, const keeper *k)
     arena *a = &c->arena;
     val result = NULL;
     val trip = NULL;
+    val answer = NULL;
     scope_wait_for_children(c);
     LIST_EACH(&c->node->children, node, link, n) {
         val adopted = call_adopt(c, n, a).result;
-        if (n == k->body)
+        if (n == k->body) {
             result = adopted;
-        else
+        } else {
             trip = node_input(a, n);
+            answer = adopted;
+        }
     }
     if (!val_failed_as(result, "cancelled") || !trip)
         return result;
+    if (val_failed_as(answer, "restore"))
+        return answer;
     val draft = node_note_value(a, c->node, "draft");
     return draft ? draft : val_fail_with(a, val_fail(a, "budget", "%s", val_failure_message(result)), trip);
 }

@@ -12,7 +12,7 @@ static bool limits(const budget *b, measure m)
     return b->limited & (1U << m);
 }
 
-static int64_t amount_of(spend s, measure m)
+int64_t meter_amount(spend s, measure m)
 {
     return m == MEASURE_COST ? s.cost : m == MEASURE_TOKENS ? spend_tokens(s) : 0;
 }
@@ -45,6 +45,14 @@ int64_t meter_unspent(run *r, const budget *b, measure m)
 {
     int64_t held = m == MEASURE_TIME ? 0 : read_row(r, b, MEASURE_NAMES[m], "-held").count;
     return add_saturating(left_of(r, b, m), held);
+}
+
+bool meter_has_rows(run *r, const budget *b)
+{
+    for (measure m = 0; m < MEASURE_COUNT; m++)
+        if (limits(b, m))
+            return read_row(r, b, MEASURE_NAMES[m], "").version > 0;
+    return false;
 }
 
 bool meter_was_refused(run *r, const budget *b)
@@ -81,7 +89,7 @@ static bool pass_gate(scope *c, spend worst, int64_t least, int64_t *look_ms)
     bool reserved_by_others = false;
     for (const budget *b = c->budget; b; b = b->outer) {
         for (measure m = 0; m < MEASURE_COUNT; m++) {
-            int64_t need = amount_of(worst, m);
+            int64_t need = meter_amount(worst, m);
             if (!limits(b, m) || !holds_back(c, b))
                 continue;
             if (meter_unspent(r, b, m) < (need > least ? need : least)) {
@@ -105,7 +113,7 @@ static bool take(scope *c, spend worst, bool force)
     bool conditional = false;
     for (const budget *b = c->budget; b; b = b->outer) {
         for (measure m = 0; m < MEASURE_COUNT; m++) {
-            int64_t need = amount_of(worst, m);
+            int64_t need = meter_amount(worst, m);
             if (!limits(b, m) || need == 0)
                 continue;
             bool checked = !force && holds_back(c, b) && left_of(c->run, b, m) != INT64_MAX;
@@ -141,8 +149,8 @@ void budget_settle(scope *c, spend reserved, spend spent)
         for (measure m = 0; m < MEASURE_COUNT; m++) {
             if (!limits(b, m))
                 continue;
-            change(c->run, b, ROW_ADD, m, "", amount_of(reserved, m) - amount_of(spent, m));
-            change(c->run, b, ROW_ADD, m, "-held", -amount_of(reserved, m));
+            change(c->run, b, ROW_ADD, m, "", meter_amount(reserved, m) - meter_amount(spent, m));
+            change(c->run, b, ROW_ADD, m, "-held", -meter_amount(reserved, m));
         }
     }
     if (!spend_is_zero(reserved))
@@ -209,14 +217,13 @@ int64_t budget_watch_time(scope *c)
         if (!limits(b, MEASURE_TIME) || b->at_work == 0 || c->cancelled || !holds_back(c, b))
             continue;
         int64_t up_ms = add_saturating(b->since_ms, left_of(r, b, MEASURE_TIME));
-        bool out_of_time = up_ms <= run_now(r);
-        if (out_of_time && !b->out_of_time) {
-            charge_time(r, b);
-            tell_keeper(c, b, MEASURE_TIME, 0);
-        }
-        b->out_of_time = out_of_time;
-        if (!out_of_time)
+        if (up_ms > run_now(r)) {
             next_ms = time_earlier(next_ms, up_ms);
+            continue;
+        }
+        /* At every wake, because a grant may be less than what has run out while it was awaited. */
+        charge_time(r, b);
+        tell_keeper(c, b, MEASURE_TIME, 0);
     }
     return next_ms;
 }

@@ -18,13 +18,13 @@ typedef struct budget {
     scope *keeper;    /* NULL if that is in another run */
     size_t at_work;
     int64_t since_ms;
-    bool out_of_time; /* the keeper has been told */
 } budget;
 
-#define NEED_TAG "need:"
-
+int64_t meter_amount(spend s, measure m); /* 0 for time */
 /* The key lives in the batch's arena. */
 const char *meter_key(run *r, const char *id, const char *what, const char *suffix);
 /* What is left, counting what is reserved as left. */
 int64_t meter_unspent(run *r, const budget *b, measure m);
+/* False once it has ended, and before it has begun in this run. */
+bool meter_has_rows(run *r, const budget *b);
 bool meter_was_refused(run *r, const budget *b);

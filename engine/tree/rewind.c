@@ -12,14 +12,29 @@ static void refuse(rewinding *w, const node *n, const char *why)
                               node_name(w->arena, n), (unsigned long long)n->id, why);
 }
 
+static bool is_within(const node *n, const node *outer)
+{
+    while (n && n != outer)
+        n = n->parent;
+    return n != NULL;
+}
+
+static void check_undo(rewinding *w, const node *undo)
+{
+    if (undo && !w->repeat_once && (!undo->end || (undo->flags & ENDED_FAILED)))
+        refuse(w, undo,
+               "did not succeed, so steps that still stand would run again; allow that with --repeat-once");
+}
+
 static void check_once(rewinding *w, const node *n)
 {
-    if (w->repeat_once || n == w->replaced)
+    if (w->repeat_once || is_within(n, w->replaced))
         return;
+    check_undo(w, n->undo);
     bool acts = n->kind == CALL_STEP || n->kind == CALL_COMMAND || n->kind == CALL_CHILD;
     if (acts && !n->end)
         refuse(w, n, "is under way or in doubt, so it may take effect twice; allow that with --repeat-once");
-    else if (acts && (n->flags & ENDED_ONCE))
+    else if ((acts || node_note(n, "given")) && (n->flags & ENDED_ONCE))
         refuse(w, n, "must run only once, and would run again; allow that with --repeat-once");
     LIST_EACH(&n->children, node, link, child)
         check_once(w, child);
@@ -46,9 +61,7 @@ static void take_back_undo(rewinding *w, node *n)
 {
     node *undo = n->undo;
     val undone = val_get(node_input(w->arena, undo), "calls");
-    if (!w->repeat_once && (!undo->end || (undo->flags & ENDED_FAILED)))
-        refuse(w, undo,
-               "did not succeed, so steps that still stand would run again; allow that with --repeat-once");
+    check_undo(w, undo);
     drop(w, undo);
     for (size_t i = 0; i < val_len(undone); i++) {
         node *step = tree_find(w->tree, (uint64_t)val_int_or(val_at(undone, i), -1));
@@ -57,12 +70,24 @@ static void take_back_undo(rewinding *w, node *n)
     }
 }
 
-/* Calls that a cancel skipped are made this time, so nothing after them can stay. */
-static void drop_after_gap(rewinding *w, node *n)
+static node *node_before(const node *n)
+{
+    return LIST_ITEM(n->link.prev, node, link);
+}
+
+static bool follows_gap(const node *n)
+{
+    const node *before = node_before(n);
+    return n->sequence != (before ? before->sequence : 0) + 1;
+}
+
+/* Calls that a cancel or the scope's own code made it skip are made this time, so nothing after them can
+ * stay. Those that a failed call made it skip are skipped again, but a cancel may hide among them. */
+static void drop_after_gap(rewinding *w, node *n, bool was_cancelled)
 {
     const node *kept = NULL;
     for (node *child = NULL; (child = node_next_child(n, kept)); kept = child)
-        if (child->sequence != (kept ? kept->sequence : 0) + 1)
+        if (follows_gap(child) && (was_cancelled || !kept || !(kept->flags & ENDED_FAILED)))
             break;
     drop_after(w, n, kept);
 }
@@ -75,9 +100,22 @@ static void reopen(rewinding *w, node *n)
         node_reopen(n);
     }
     if (was_cancelled)
-        drop_after_gap(w, n);
+        drop_after_gap(w, n, true);
     if (n->undo)
         take_back_undo(w, n);
+}
+
+/* The last of `n` and its later siblings that does not depend on how `n` ends. A budget's body is followed
+ * by its requests for more, and what they were granted before the point of return stays granted. */
+static const node *last_independent(rewinding *w, const node *n)
+{
+    if (n->parent->kind != CALL_BUDGET)
+        return n;
+    uint64_t last = (uint64_t)val_int_or(val_at(node_note_value(w->arena, n->parent, "granted"), 0), 0);
+    for (const node *next = NULL; (next = node_next_child(n->parent, n)); n = next)
+        if (next->id > last || (w->target && next->id > w->target->id))
+            break;
+    return n;
 }
 
 /* `n` is going to end differently, so what came after it and depended on it cannot stay. */
@@ -87,7 +125,7 @@ static void reopen_path(rewinding *w, node *n)
         if (!node_counts(n))
             continue;
         if (n->parent && !CALL_TRAITS[n->kind].parallel)
-            drop_after(w, n->parent, n);
+            drop_after(w, n->parent, last_independent(w, n));
         reopen(w, n);
     }
 }
@@ -102,6 +140,10 @@ static void redo(rewinding *w, node *n)
         if (CALL_TRAITS[outer->kind].whole)
             n = outer;
     }
+    /* An approval in a tool is for one call of what follows it. */
+    node *gate = node_before(n);
+    if (n != w->replaced && gate && gate->kind == CALL_APPROVAL && n->parent->kind == CALL_TOOL)
+        n = gate;
     /* A branch keeps its place among the others, and starts again inside. */
     if (!n->parent || CALL_TRAITS[n->kind].parallel) {
         if (n->undo)
@@ -144,6 +186,13 @@ static node *find_cause(rewinding *w, const node *n)
     return NULL;
 }
 
+/* Its code may have been mended since. */
+static void redo_own_failure(rewinding *w, node *n)
+{
+    drop_after_gap(w, n, false);
+    reopen_path(w, n);
+}
+
 static void redo_failure(rewinding *w, node *n)
 {
     if (n->kind == CALL_FORK || n->kind == CALL_RACE) {
@@ -158,7 +207,7 @@ static void redo_failure(rewinding *w, node *n)
     else if (CALL_TRAITS[n->kind].whole || (n->kind == CALL_ROUND && !(n->flags & ENDED_CANCELLED)))
         redo(w, n);
     else
-        reopen_path(w, n); /* its own code failed it, and may have been mended since */
+        redo_own_failure(w, n);
 }
 
 static bool was_needless(const node *parent, const node *child)
@@ -217,10 +266,17 @@ static bool can_follow(const node *n)
 
 void rewind_to_call(rewinding *w, node *n, bool replace)
 {
-    const node *before = LIST_ITEM(n->link.prev, node, link);
-    for (const node *outer = n->parent; replace && outer; outer = outer->parent)
-        if (CALL_TRAITS[outer->kind].whole)
+    const node *before = node_before(n);
+    for (const node *outer = n; outer->parent; outer = outer->parent) {
+        if (outer->kind == CALL_APPROVAL && outer->parent->kind == CALL_BUDGET)
+            refuse(w, n, "belongs to a budget's request for more; go back to the call that waited for it");
+        if (replace && CALL_TRAITS[outer->parent->kind].whole)
             refuse(w, n, "is inside a call that can only be made again as a whole");
+    }
+    if (replace && (n->parent->flags & ENDED_CANCELLED) && follows_gap(n))
+        refuse(w, n,
+               "comes after calls that a cancel skipped, so the run must go further back; give no result");
+    w->target = n;
     w->replaced = replace ? n : NULL;
     redo(w, n);
     finish(w);

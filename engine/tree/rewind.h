@@ -12,10 +12,10 @@ typedef struct {
     arena *arena;
     bool repeat_once;
     /* Results */
-    val refusal;           /* a failure; the tree is then of no further use */
-    val dropped, reopened; /* lists of call ids, as a REWIND holds them */
-    uint64_t from;         /* the first call that is made again; 0 if none */
-    const node *replaced;
+    val refusal;                   /* a failure; the tree is then of no further use */
+    val dropped, reopened;         /* lists of call ids, as a REWIND holds them */
+    uint64_t from;                 /* the first call that is made again; 0 if none */
+    const node *target, *replaced; /* of rewind_to_call */
 } rewinding;
 
 /* To the calls that made the run fail. */

@@ -194,7 +194,7 @@ void node_drop(node *n)
 void node_reopen(node *n)
 {
     LIST_EACH(&n->notes, entry, link, note)
-        note->dropped |= strcmp(note->tag, "cancel") == 0;
+        note->dropped |= strcmp(note->tag, "cancel") == 0 || strcmp(note->tag, "given") == 0;
     if (n->end) {
         n->end->dropped = true;
         list_push(&n->notes, &n->end->link);
@@ -219,6 +219,7 @@ void tree_drop_stale_notes(tree *t, arena *scratch)
             val by = note->dropped ? NULL : record_field(scratch, note->record.body, NOTE_BY);
             const node *author = by ? tree_find(t, (uint64_t)val_int_or(by, -1)) : NULL;
             note->dropped |= author && (!author->end || !node_counts(author));
+            note->dropped |= strncmp(note->tag, NEED_TAG, strlen(NEED_TAG)) == 0;
         }
     }
 }
@@ -339,6 +340,20 @@ val node_input(arena *a, const node *n)
 val node_result(arena *a, const node *n)
 {
     return or_null(record_field(a, n->end->record.body, END_RESULT));
+}
+
+spend node_spent(arena *a, const node *n)
+{
+    if (n->end)
+        return spend_of(record_field(a, n->end->record.body, END_SPEND));
+    spend total = spend_of(val_get(node_note_value(a, n, "attempt"), "spent"));
+    LIST_EACH(&n->children, node, link, child) {
+        val carried = child->end ? record_field(a, child->end->record.body, END_CARRIED) : NULL;
+        if (!val_is_null(carried))
+            total = spend_of(val_at(carried, 0));
+        spend_add(&total, node_spent(a, child));
+    }
+    return total;
 }
 
 /* Waiting until the waste is twice what is kept makes all summaries together at most half the journal. */

@@ -11,6 +11,9 @@
 #include "journal/base/list.h"
 #include "journal/base/map.h"
 
+/* Starts the tag of a note that a run leaves on a budget while it waits for more. */
+#define NEED_TAG "need:"
+
 /* A record that is kept. */
 typedef struct {
     list_link link;
@@ -59,6 +62,8 @@ val node_note_value(arena *a, const node *n, const char *tag); /* NULL if it has
 const char *node_name(arena *a, const node *n);
 val node_input(arena *a, const node *n);
 val node_result(arena *a, const node *n);
+/* What the call has cost so far, with all that is nested in it. */
+spend node_spent(arena *a, const node *n);
 
 /* True once a resume would read much more than it needs. */
 bool tree_wants_summary(const tree *t);

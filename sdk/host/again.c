@@ -135,6 +135,18 @@ static void keep_threads(revisit *v)
     }
 }
 
+/* A resume reads only the last iteration of a loop, so that one must hand on what the others left. */
+static void carry_on(arena *a, const node *before, outcome *o)
+{
+    outcome last = {0};
+    if (!before || !before->end || !record_outcome(a, before->end->record.body, &last))
+        return;
+    spend_add(&last.spent, spend_of(val_at(last.carried, 0)));
+    bool once = (last.flags & ENDED_ONCE) || val_is_true(val_at(last.carried, 1));
+    o->carried = VAL_LIST_OF(a, spend_value(a, last.spent), val_bool(once));
+    o->thread = last.thread;
+}
+
 /* NULL if the call can have the given result. */
 static val make_outcome(arena *a, const node *n, val result, outcome *o)
 {
@@ -142,6 +154,8 @@ static val make_outcome(arena *a, const node *n, val result, outcome *o)
     if (n->end)
         record_outcome(a, n->end->record.body, &old);
     *o = (outcome){result, old.flags & (ENDED_ONCE | ENDED_HALTED)};
+    if (CALL_TRAITS[n->kind].repeats)
+        carry_on(a, LIST_ITEM(n->link.prev, node, link), o);
     if (n->kind == CALL_STEP && old.undo && !val_failed(result))
         o->undo = undo_entry(a, n->id, val_str_or(val_at(val_at(old.undo, 0), 1), ""), result);
     if (n->kind == CALL_MODEL && val_kind_of(result) == VAL_STR)
@@ -152,6 +166,19 @@ static val make_outcome(arena *a, const node *n, val result, outcome *o)
         return val_fail(a, "invalid",
                         "a model call takes its answer as a string, and a round takes no result");
     return val_refused(o->result) ? o->result : NULL;
+}
+
+/* The note tells a replay that the call has no calls of its own to check. */
+static void add_given(revisit *v, const node *n, const outcome *given)
+{
+    arena *a = &v->arena;
+    int64_t now_ms = host_now(v->host);
+    const val note[] = {val_int(a, (int64_t)n->id), val_str(a, "given")};
+    const store_record ending[] = {{RECORD_NOTE, now_ms, record_body(a, note, COUNT_OF(note))},
+                                   {RECORD_END, now_ms, record_end_body(a, n->id, given)}};
+    if (!node_counts(n))
+        buf_add(&v->records, &n->begin->record, sizeof(store_record));
+    buf_add(&v->records, ending, sizeof ending);
 }
 
 static val start_copy(revisit *v, const char *id)
@@ -192,12 +219,8 @@ static val rerun(revisit *v)
     if (w.refusal)
         return w.refusal;
     tree_copy_history(&v->tree, &v->records);
-    if (result && !node_counts(n))
-        buf_add(&v->records, &n->begin->record, sizeof(store_record));
     if (result)
-        buf_add(&v->records,
-                &(store_record){RECORD_END, host_now(v->host), record_end_body(a, n->id, &given)},
-                sizeof(store_record));
+        add_given(v, n, &given);
     failure = start_copy(v, val_str_or(id, ""));
     return failure ? failure : queued_from(a, val_str_or(id, ""), w.from);
 }

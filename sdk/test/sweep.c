@@ -29,6 +29,19 @@ static val compare(arena *a, const sweep *s, val report)
     return NULL;
 }
 
+/* NULL if the run and its children all replay with no warning. */
+static val replay_all(arena *a, kit *k)
+{
+    val runs = pawl_runs(&k->host, NULL);
+    for (size_t i = 0; !val_failed(runs) && i < val_len(runs); i++) {
+        val replayed = pawl_replay(&k->host, val_str_or(val_get(val_at(runs, i), "id"), ""));
+        val warning = val_at(val_get(replayed, "warnings"), 0);
+        if (val_failed(replayed) || warning)
+            return warning ? val_fail(a, "sweep", "on replay, %s", val_str_or(warning, "")) : replayed;
+    }
+    return val_failed(runs) ? runs : NULL;
+}
+
 static val judge(arena *a, const sweep *s, kit *k, val report)
 {
     val failure = s->undisturbed ? compare(a, s, report) : NULL;
@@ -39,11 +52,8 @@ static val judge(arena *a, const sweep *s, kit *k, val report)
     val checked = s->opts.check ? s->opts.check(&k->host, report, s->opts.test.state) : NULL;
     if (val_failed(checked) || frame_current()->error)
         return val_failed(checked) ? checked : frame_current()->error;
-    val replayed = pawl_replay(&k->host, val_str_or(val_get(report, "id"), ""));
-    if (val_failed(replayed))
-        return replayed;
-    val warning = val_at(val_get(replayed, "warnings"), 0);
-    return warning ? val_fail(a, "sweep", "on replay, %s", val_str_or(warning, "")) : report;
+    failure = replay_all(a, k);
+    return failure ? failure : report;
 }
 
 static val play(arena *a, sweep *s, fault_kind fault, uint64_t position)
