@@ -186,8 +186,7 @@ static void with_stuck(pawl_app *app)
 static void a_restore_whose_undo_fails_does_not_start_over(void **state)
 {
     (void)state;
-    assert_error(run_main(host_with(with_stuck, NULL), NULL), "restore_refused");
-    assert_string_equal(ledger(), "before 0 -before ");
+    assert_error(sweep_with(with_stuck, NULL, "before 0 -before ", NULL), "restore_refused");
 }
 
 static void a_restore_needs_a_checkpoint_around_it(void **state)
