@@ -24,6 +24,9 @@
 #define LIMIT_PROSE_STRETCH_BYTES 80   /* letters and digits in a row that repeat the system prompt */
 #define LIMIT_PROSE_LEAST_BYTES 32     /* a system prompt with fewer is not looked for */
 #define LIMIT_KEY_LEAST_BYTES 8        /* likewise for a model's key, where people put words such as "none" */
+#define LIMIT_SKILL_MESSAGE_BYTES (16L * 1024 * 1024) /* a skill's result, question or scraped page */
+#define LIMIT_SKILL_QUESTIONS 1000                    /* approvals in one call of a skill */
+#define LIMIT_SKILLS_KEPT 32                          /* processes that wait for an answer */
 #define LIMIT_MODEL_PAUSES 8           /* times that one answer may be paused and continued */
 #define LIMIT_MODEL_REPLY_BYTES (256L * 1024 * 1024) /* all that a model server sends for one attempt */
 #define LIMIT_RETRY_AFTER_MS (7L * 24 * 3600 * 1000) /* the longest wait that a server can ask for */

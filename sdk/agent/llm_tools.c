@@ -6,6 +6,7 @@
 #include "engine/value/utf8.h"
 #include "journal/base/limits.h"
 #include "sdk/agent/schema.h"
+#include "sdk/agent/skill.h"
 
 #include <string.h>
 
@@ -170,6 +171,8 @@ val toolbox_run(scope *c, const toolbox *box, val calls)
     }
     for (size_t i = 0; i < val_len(c->queued); i++)
         thread_add(c, val_at(c->queued, i));
+    if (!unwinding)
+        skill_conclude(c);
     c->queued = NULL;
     return unwinding;
 }

@@ -1,5 +1,6 @@
 #include "sdk/agent/tools.h"
 
+#include "sdk/agent/skill.h"
 #include "sdk/flow/secret_names.h"
 #include "sdk/frame.h"
 
@@ -38,6 +39,8 @@ static bool may_run_again(pawl_val tool)
 
 pawl_val agent_tool_run(pawl_ctx *c, pawl_val tool, pawl_val arguments)
 {
+    if (val_is_str(val_get(tool, "via"), "skill"))
+        return skill_run(c, tool, arguments, !may_run_again(tool));
     const pawl_exec_opts program = {.command = pawl_get(tool, "command"),
                                     .input = arguments,
                                     .directory = pawl_get_str(tool, "directory"),

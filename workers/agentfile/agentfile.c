@@ -4,6 +4,7 @@
 #include "sdk/agent/model.h"
 #include "sdk/flow/policy.h"
 #include "sdk/text.h"
+#include "workers/agentfile/skills.h"
 #include "workers/agentfile/tools.h"
 
 #include <string.h>
@@ -78,11 +79,17 @@ static val read_name(arena *a, const node *n, const char *key)
     return key_word(a, n, key);
 }
 
-static const key_rule AGENT_KEYS[] = {{"name", read_name},       {"description", key_text},
-                                      {"system", key_text},      {"model", read_model},
-                                      {"tools", tools_read},     {"output", key_schema},
-                                      {"max_rounds", key_count}, {"budget", read_budget},
-                                      {"policy", read_policy},   {NULL}};
+static const key_rule AGENT_KEYS[] = {{"name", read_name},
+                                      {"description", key_text},
+                                      {"system", key_text},
+                                      {"model", read_model},
+                                      {"tools", tools_read},
+                                      {"skills", skills_read},
+                                      {"output", key_schema},
+                                      {"max_rounds", key_count},
+                                      {"budget", read_budget},
+                                      {"policy", read_policy},
+                                      {NULL}};
 
 /* The parts that are settings of their own, since any workflow can have them. */
 static const struct part {
@@ -102,7 +109,7 @@ static val name_of_file(arena *a, const char *path)
 
 static val read_agent(arena *a, const node *root)
 {
-    val agent = keys_read(a, root, "an agent file", AGENT_KEYS), settings = NULL;
+    val agent = skills_join(a, keys_read(a, root, "an agent file", AGENT_KEYS), root), settings = NULL;
     if (val_failed(agent))
         return agent;
     if (!val_get(agent, "name"))

@@ -187,6 +187,9 @@ static void narrate(live *l, const pawl_event *event)
     } else if (event->kind == PAWL_TOOL_ENDED && val_failed(event->value)) {
         clear_line(l);
         pen_line(p, INK_WARN, "  %s: %s", event->name, val_failure_message(event->value));
+    } else if (event->kind == PAWL_PROGRESS) {
+        clear_line(l);
+        pen_line(p, INK_DIM, "  %s: %s", event->name, val_str_or(event->value, ""));
     } else if (event->kind == PAWL_RETRYING) {
         clear_line(l);
         pen_pad(p, 2);

@@ -1,0 +1,8 @@
+/* The `skills:` of an agent file, which become tools in the form that sdk/agent/skill.h gives. */
+#pragma once
+
+#include "workers/agentfile/keys.h"
+
+key_reader skills_read;
+/* Moves the agent's "skills" to the end of its "tools", or fails if two of them share a name. */
+val skills_join(arena *a, val agent, const node *root);
