@@ -53,6 +53,10 @@ struct effect {
     void (*stop)(effect *e);
     void *executor;
 
+    /* What the engine may read of a step's body while it runs. */
+    _Atomic int64_t began_ms; /* 0: when it was launched. INT64_MAX: it still waits for a thread. */
+    _Atomic int64_t billed_cost, billed_tokens;
+
     atomic_bool stopping;  /* its run wants it to end */
     list_link link;        /* for whichever queue holds it */
     struct flight *waiter; /* the engine's; NULL once nobody waits for the outcome */

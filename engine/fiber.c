@@ -37,23 +37,23 @@ struct fiber {
     void (*entry)(void *data);
     void *data;
     fiber *next_spare;
-    const void *outside_stack; /* these four are for the sanitizers */
+    const void *outside_stack; /* these five are for the sanitizers */
     size_t outside_size;
     void *thread, *outside_thread;
+    void *fake_stack; /* kept with the stack, or each use of it would leak one */
 };
 
-static void arrived_inside(fiber *f, void *fake_stack)
+static void arrived_inside(fiber *f)
 {
 #ifdef WITH_ASAN
-    __sanitizer_finish_switch_fiber(fake_stack, &f->outside_stack, &f->outside_size);
+    __sanitizer_finish_switch_fiber(f->fake_stack, &f->outside_stack, &f->outside_size);
 #endif
     (void)f;
-    (void)fake_stack;
 }
 
 static void begin(fiber *f)
 {
-    arrived_inside(f, NULL);
+    arrived_inside(f);
     f->entry(f->data);
     invariant_broken(__FILE__, __LINE__, "a fiber returned");
 }
@@ -179,15 +179,14 @@ void fiber_resume(fiber *f)
 
 void fiber_yield(fiber *f)
 {
-    void *fake_stack = NULL;
 #ifdef WITH_ASAN
-    __sanitizer_start_switch_fiber(&fake_stack, f->outside_stack, f->outside_size);
+    __sanitizer_start_switch_fiber(&f->fake_stack, f->outside_stack, f->outside_size);
 #endif
 #ifdef WITH_TSAN
     __tsan_switch_to_fiber(f->outside_thread, 0);
 #endif
     pawl__jump(&f->inside, &f->outside);
-    arrived_inside(f, fake_stack);
+    arrived_inside(f);
 }
 
 void fiber_free(fiber_pool *pool, fiber *f)

@@ -22,7 +22,10 @@ typedef struct {
     int64_t number, failures, at_ms;
     spend spent, reserved;
     val error;
-    bool overran; /* the body of the attempt in doubt may still be running, so a probe could not tell */
+    bool unsure; /* an earlier attempt of a step that may run again might have taken effect */
+
+    bool overran;     /* the body of the attempt in doubt may still be running, so a probe could not tell */
+    bool last_chance; /* this attempt began after a cancel */
 } progress;
 
 static val as_note(const progress *p)
@@ -31,7 +34,8 @@ static val as_note(const progress *p)
     return val_object(a, "state", val_str(a, STATE_NAMES[p->state]), "number", val_int(a, p->number),
                       "failures", p->failures ? val_int(a, p->failures) : NULL, "at",
                       p->at_ms ? val_int(a, p->at_ms) : NULL, "spent", spend_value(a, p->spent), "reserved",
-                      spend_value(a, p->reserved), "error", p->error, NULL);
+                      spend_value(a, p->reserved), "error", p->error, "unsure",
+                      p->unsure ? val_bool(true) : NULL, NULL);
 }
 
 static void read_note(progress *p)
@@ -51,11 +55,13 @@ static void read_note(progress *p)
     p->spent = spend_of(val_get(note, "spent"));
     p->reserved = spend_of(val_get(note, "reserved"));
     p->error = val_get(note, "error");
+    p->unsure = val_is_true(val_get(note, "unsure"));
 }
 
 static void move(progress *p, attempt_state state, val error)
 {
     p->state = state;
+    p->unsure |= state == LOST;
     p->error =
         error ? val_fail(&p->c->arena, val_failure_code(error), "%s", val_failure_message(error)) : NULL;
     run_note(p->c->run, p->n, "attempt", as_note(p));
@@ -90,6 +96,10 @@ static void end(progress *p, val result, bool may_have_acted)
         o.flags = ENDED_ONCE;
     if (p->act->undo && !val_failed(result))
         o.undo = undo_entry(a, p->n->id, p->act->undo, result);
+    if (val_failed(o.undo))
+        o = (outcome){val_fail(a, "limit", "the result of step \"%s\" is too large to keep for its undo step",
+                               p->act->name),
+                      o.flags, o.spent};
     run_emit(r, p->act->kind == EFFECT_MODEL ? EVENT_MODEL_ENDED : EVENT_STEP_ENDED, p->act->name, p->number,
              o.result);
     call_end(p->c, p->n, &o);
@@ -124,7 +134,6 @@ static flight_result await(progress *p, flight *f)
 {
     scope *c = p->c;
     const action *act = p->act;
-    int64_t deadline_ms = act->timeout_ms > 0 ? add_saturating(run_now(c->run), act->timeout_ms) : 0;
     bool is_body = f->effect->code != NULL;
     for (;;) {
         if (flight_is_grounded(f))
@@ -135,8 +144,10 @@ static flight_result await(progress *p, flight *f)
             return LANDED;
         if (c->cancelled && is_body && !act->once && !act->undo)
             return LEFT_BEHIND;
-        if (deadline_ms != 0 && run_now(c->run) >= deadline_ms)
-            return f->launched ? TIMED_OUT : GROUNDED;
+        int64_t now_ms = run_now(c->run);
+        int64_t deadline_ms = act->timeout_ms > 0 ? flight_deadline_ms(f, act->timeout_ms) : 0;
+        if (deadline_ms != 0 && now_ms >= deadline_ms)
+            return TIMED_OUT;
         scope_wait(c, (waiting){WAIT_EFFECT, time_earlier(deadline_ms, budget_watch_time(c))});
     }
 }
@@ -153,36 +164,50 @@ static int64_t back_off_ms(const progress *p)
     return delay_ms - (int64_t)(w->random(w->data) % (uint64_t)(delay_ms / 4 + 1));
 }
 
-static void fail(progress *p, val failure, effect_verdict verdict, int64_t least_wait_ms)
+static void back_off(progress *p, val failure, int64_t least_wait_ms)
 {
     run *r = p->c->run;
+    int64_t wait_ms = back_off_ms(p);
+    p->at_ms = add_saturating(run_now(r), wait_ms > least_wait_ms ? wait_ms : least_wait_ms);
+    move(p, FAILED, failure);
+    arena *a = &r->batch.arena;
+    run_emit(r, EVENT_RETRYING, p->act->name, p->number,
+             val_object(a, "error", p->error, "at", val_int(a, p->at_ms), NULL));
+}
+
+/* Only another attempt can give the result that the undo step needs, so a cancel allows one more. */
+static bool owes_undo(const progress *p)
+{
+    return p->unsure && p->act->undo;
+}
+
+static void fail(progress *p, val failure, effect_verdict verdict, int64_t least_wait_ms)
+{
+    p->unsure |= verdict == EFFECT_UNKNOWN && !p->act->once;
     if (verdict == EFFECT_UNKNOWN && p->act->once) {
         move(p, IN_DOUBT, failure);
-    } else if (p->c->cancelled) {
+    } else if (p->c->cancelled && (p->last_chance || !owes_undo(p))) {
         end(p, p->c->cancelled, p->act->kind == EFFECT_COMMAND);
     } else if (verdict == EFFECT_NEEDS_PERSON) {
         move(p, BLOCKED, failure);
     } else if (++p->failures >= p->act->attempts || verdict == EFFECT_FINAL) {
-        end(p, failure, val_failed_as(failure, "limit"));
+        /* With these codes, it may be only the making of its result that failed. */
+        end(p, failure, val_failed_as(failure, "limit") || val_failed_as(failure, "invalid"));
     } else {
-        int64_t wait_ms = back_off_ms(p);
-        p->at_ms = add_saturating(run_now(r), wait_ms > least_wait_ms ? wait_ms : least_wait_ms);
-        move(p, FAILED, failure);
-        arena *a = &r->batch.arena;
-        run_emit(r, EVENT_RETRYING, p->act->name, p->number,
-                 val_object(a, "error", p->error, "at", val_int(a, p->at_ms), NULL));
+        back_off(p, failure, least_wait_ms);
     }
 }
 
-static void land(progress *p, const effect *e)
+static void land(progress *p, const flight *f)
 {
     scope *c = p->c;
-    c->arena.failed |= e->arena.failed || val_failed_as(e->result, "memory");
+    const effect *e = f->effect;
+    c->arena.failed |= e->arena.failed || e->result == val_out_of_memory();
     scope_stop_if_troubled(c);
-    settle(p, e->spent);
+    settle(p, flight_spent(f));
     if (!val_failed(e->result))
         end(p, e->result ? e->result : val_null(), true);
-    else if (atomic_load(&e->stopping) && !c->cancelled)
+    else if (atomic_load(&e->stopping) && (!c->cancelled || f->despite_cancel))
         move(p, LOST, NULL); /* told to stop by a host that is closing, which is no fault of the step's */
     else
         fail(p, e->result, e->verdict, e->retry_after_ms);
@@ -225,8 +250,8 @@ static void try_once(progress *p)
 {
     scope *c = p->c;
     const action *act = p->act;
-    /* A lost attempt may have taken effect. Only another one can give the result that its undo needs. */
-    bool despite_cancel = p->state == LOST && act->undo;
+    bool despite_cancel = owes_undo(p);
+    p->last_chance = c->cancelled != NULL;
     if (c->cancelled && !despite_cancel) {
         end(p, c->cancelled, false);
         return;
@@ -252,11 +277,12 @@ static void try_once(progress *p)
     flight_result result = await(p, &f);
     budget_stop_clock(c);
     if (result == LANDED)
-        land(p, f.effect);
+        land(p, &f);
+    else
+        settle(p, flight_spent(&f));
     flight_end(&f);
     if (result == LANDED)
         return;
-    settle(p, (spend){0});
     p->overran = result == TIMED_OUT;
     if (result == TIMED_OUT)
         fail(p,
@@ -264,10 +290,20 @@ static void try_once(progress *p)
                       (long long)act->timeout_ms),
              EFFECT_UNKNOWN, 0);
     else
-        move(p, despite_cancel ? LOST : READY, NULL);
+        move(p, READY, NULL);
 }
 
-/* False if the probe could not tell. */
+/* False if it has used up its attempts, and one more. A probe that always says so must not spin. */
+static bool try_again_after_probe(progress *p)
+{
+    if (val_failed_as(p->error, "lost"))
+        move(p, READY, NULL);
+    else if (++p->failures <= (p->act->attempts > 0 ? p->act->attempts : 1))
+        back_off(p, p->error, 0);
+    return p->state != IN_DOUBT;
+}
+
+/* False if the probe could not settle it. */
 static bool probe(progress *p)
 {
     flight f;
@@ -275,10 +311,14 @@ static bool probe(progress *p)
     f.despite_cancel = true;
     flight_result result = await(p, &f);
     bool knows = result == LANDED && f.effect->verdict != EFFECT_UNKNOWN && !f.effect->arena.failed;
+    spend spent = flight_spent(&f);
+    settle(p, spent);
     if (knows && f.effect->verdict == EFFECT_MAY_RETRY)
-        move(p, READY, NULL);
+        knows = try_again_after_probe(p);
     else if (knows)
         end(p, f.effect->result, true);
+    if (!knows && !spend_is_zero(spent))
+        move(p, IN_DOUBT, p->error);
     flight_end(&f);
     if (result == GROUNDED)
         scope_wait(p->c, (waiting){WAIT_DRAIN});

@@ -13,9 +13,10 @@ void branch_wait_for_room(scope *c, size_t parallel)
 {
     if (parallel == 0 || parallel > LIMIT_BRANCHES)
         parallel = LIMIT_BRANCHES;
-    /* A branch that has begun must replay before anything new happens, so it is never held back. */
+    /* What is on record must replay before anything new happens, so only a check, which gives even an ended
+     * branch a scope, holds it back. */
     const node *next = call_next(c);
-    if (next && !next->end)
+    if (next && (!next->end || !c->run->checking))
         return;
     while (c->children.count >= (next ? LIMIT_BRANCHES : parallel) ||
            (c->children.count > 0 && c->run->stage->fibers.live_count >= LIMIT_LIVE_SCOPES))

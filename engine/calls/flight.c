@@ -20,6 +20,21 @@ bool flight_is_grounded(const flight *f)
     return !f->launched && (f->scope->run->stage->draining || (f->scope->cancelled && !f->despite_cancel));
 }
 
+int64_t flight_deadline_ms(const flight *f, int64_t timeout_ms)
+{
+    int64_t began_ms = f->launched ? atomic_load(&f->effect->began_ms) : INT64_MAX;
+    if (began_ms == INT64_MAX)
+        began_ms = run_now(f->scope->run);
+    return add_saturating(began_ms != 0 ? began_ms : f->launched_ms, timeout_ms);
+}
+
+spend flight_spent(const flight *f)
+{
+    spend spent = f->finished ? f->effect->spent : (spend){0};
+    spend_add(&spent, (spend){atomic_load(&f->effect->billed_cost), atomic_load(&f->effect->billed_tokens)});
+    return spent;
+}
+
 void flight_stop(flight *f)
 {
     const world *w = f->scope->run->world;
@@ -44,6 +59,7 @@ void flight_launch_all(run *r)
         if (f->launched || flight_is_grounded(f))
             continue;
         f->launched = true;
+        f->launched_ms = run_now(r);
         r->world->launch(r->world->data, f->effect);
     }
 }

@@ -87,6 +87,45 @@ val simple_sleep(scope *c, int64_t duration_ms)
     return call_finish(c, n, &(outcome){c->cancelled});
 }
 
+/* The oldest signal of this name, unless it was sent after `until_ms`. */
+static const entry *signal_in_time(const run *r, const char *name, int64_t until_ms)
+{
+    const entry *signal = tree_signal(&r->tree, name);
+    return signal && (until_ms == 0 || signal->record.time_ms <= until_ms) ? signal : NULL;
+}
+
+/* A signal that is there counts as a timer that fell due when it was sent, so that of several signals and
+ * timers in a race the earliest wins, and not the first branch. */
+static void take_turn(scope *c, const entry *signal, const char *name)
+{
+    int64_t now_ms = run_now(c->run);
+    waiting w = {WAIT_SIGNAL, time_earlier(signal->record.time_ms, now_ms), .name = name, .rank = 1};
+    for (const list_link *older = signal->link.prev; older; older = older->prev)
+        w.rank++;
+    scope_wait(c, w);
+}
+
+/* NULL after a cancel or the timeout. */
+static const entry *await_signal(scope *c, const char *name, int64_t until_ms)
+{
+    run *r = c->run;
+    for (bool due = false; !c->cancelled;) {
+        const entry *signal = signal_in_time(r, name, until_ms);
+        if (signal) {
+            take_turn(c, signal, name);
+            signal = c->cancelled ? NULL : signal_in_time(r, name, until_ms);
+            if (signal)
+                return signal;
+        } else if (due) {
+            break;
+        } else {
+            scope_wait(c, (waiting){WAIT_SIGNAL, until_ms, .name = name});
+            due = until_ms != 0 && run_now(r) >= until_ms;
+        }
+    }
+    return NULL;
+}
+
 val simple_receive(scope *c, const char *name, int64_t timeout_ms)
 {
     run *r = c->run;
@@ -95,13 +134,9 @@ val simple_receive(scope *c, const char *name, int64_t timeout_ms)
         c, &(call){CALL_RECEIVE, name, timeout_ms > 0 ? val_int(&c->arena, timeout_ms) : NULL}, &result);
     if (!n)
         return result;
-    int64_t until_ms = timeout_ms > 0 ? deadline_of(n, timeout_ms) : 0;
-    for (bool due = false; !due && !c->cancelled && !tree_signal(&r->tree, name);
-         due = until_ms != 0 && run_now(r) >= until_ms)
-        scope_wait(c, (waiting){WAIT_SIGNAL, until_ms, .name = name});
-    const entry *signal = tree_signal(&r->tree, name);
+    const entry *signal = await_signal(c, name, timeout_ms > 0 ? deadline_of(n, timeout_ms) : 0);
     outcome o = {c->cancelled};
-    if (!c->cancelled && signal)
+    if (signal)
         o = (outcome){record_field(&r->batch.arena, signal->record.body, SIGNAL_VALUE), ENDED_SIGNALLED};
     else if (!c->cancelled)
         o.result = val_fail(&c->arena, "timeout", "no signal \"%s\" came within %lld ms", name,

@@ -157,8 +157,11 @@ static void fill_in(run *r)
 static void tell_observers(run *r)
 {
     const event *events = BUF_ITEMS(&r->batch.events, event);
+    /* A run that is handed back before its first call is announced by its next owner. */
+    bool begun = run_has_begun(r) || status_ended(r->op.commit.status);
     for (size_t i = 0; i < BUF_COUNT(&r->batch.events, event); i++)
-        r->world->notify(r->world->data, &events[i]);
+        if (begun || events[i].kind != EVENT_RUN_STARTED)
+            r->world->notify(r->world->data, &events[i]);
     buf_truncate(&r->batch.events, 0);
 }
 

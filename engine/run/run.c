@@ -16,6 +16,11 @@ static void check_tree(run *r, tree_result result)
             val_fail(&r->arena, "damaged", "its records do not fit together, or are of a newer Pawl"));
 }
 
+bool run_has_begun(const run *r)
+{
+    return r->tree.next_id > 1;
+}
+
 static void load(run *r, const claimed_run *claimed)
 {
     check_tree(r, tree_load(&r->tree, claimed->records, claimed->record_count));
@@ -30,7 +35,7 @@ static void load(run *r, const claimed_run *claimed)
     r->settings = record_field(&r->arena, val_slice(r->packed_settings), 0);
     r->family = start[START_FAMILY];
     val input = start[START_INPUT] ? start[START_INPUT] : val_null();
-    if (claimed->info.epoch == 1 || claimed->info.position == 1)
+    if (claimed->info.epoch == 1 || !run_has_begun(r))
         run_emit(r, EVENT_RUN_STARTED, r->workflow, 0, input);
     run_absorb(r, claimed->inbox, claimed->inbox_count);
     nest_start_top(r, input);
@@ -86,14 +91,34 @@ void run_free(run *r)
     free(r);
 }
 
-static void absorb_message(run *r, slice body)
+static void apply_last(run *r)
+{
+    const buf *records = &r->batch.records;
+    if (r->fate != FATE_GOING)
+        return;
+    const store_record *last = &BUF_ITEMS(records, store_record)[BUF_COUNT(records, store_record) - 1];
+    tree_result result = tree_apply(&r->tree, &r->batch.arena, last);
+    INVARIANT(result != TREE_MALFORMED);
+    check_tree(r, result);
+}
+
+static void stage_at(run *r, record_type type, slice body, int64_t time_ms)
+{
+    store_record record = {(uint8_t)type, time_ms, body};
+    if (!body.data || !buf_add(&r->batch.records, &record, sizeof record))
+        run_trouble(r, FATE_DROPPED, NULL);
+}
+
+static void absorb_message(run *r, slice body, int64_t sent_ms)
 {
     val fields[MESSAGE_FIELDS] = {0};
     arena *a = &r->batch.arena;
     if (body.len == 0 || !val_unpack_fields(a, body, fields, MESSAGE_FIELDS)) {
         scope_wake_all(r->top);
     } else if (val_is_null(fields[MESSAGE_CALL])) {
-        run_append(r, RECORD_SIGNAL, record_body(a, &fields[MESSAGE_NAME], SIGNAL_FIELDS));
+        /* With the time at which it was sent, which decides races and timeouts however late it is read. */
+        stage_at(r, RECORD_SIGNAL, record_body(a, &fields[MESSAGE_NAME], SIGNAL_FIELDS), sent_ms);
+        apply_last(r);
         scope_wake_waiting(r, WAIT_SIGNAL, val_str_or(fields[MESSAGE_NAME], ""));
     } else {
         node *n = tree_find(&r->tree, (uint64_t)val_int_or(fields[MESSAGE_CALL], -1));
@@ -110,7 +135,7 @@ void run_absorb(run *r, const inbox_entry *inbox, size_t count)
         if (inbox[i].type == COMMAND_CANCEL)
             scope_cancel_call(r, r->tree.root, record_field(&r->batch.arena, inbox[i].body, 0));
         else
-            absorb_message(r, inbox[i].body);
+            absorb_message(r, inbox[i].body, inbox[i].time_ms);
         r->inbox_read++;
         r->poked = true;
     }
@@ -152,20 +177,7 @@ bool run_out_of_memory(const run *r)
 
 void run_stage(run *r, record_type type, slice body)
 {
-    store_record record = {(uint8_t)type, run_now(r), body};
-    if (!body.data || !buf_add(&r->batch.records, &record, sizeof record))
-        run_trouble(r, FATE_DROPPED, NULL);
-}
-
-static void apply_last(run *r)
-{
-    const buf *records = &r->batch.records;
-    if (r->fate != FATE_GOING)
-        return;
-    const store_record *last = &BUF_ITEMS(records, store_record)[BUF_COUNT(records, store_record) - 1];
-    tree_result result = tree_apply(&r->tree, &r->batch.arena, last);
-    INVARIANT(result != TREE_MALFORMED);
-    check_tree(r, result);
+    stage_at(r, type, body, run_now(r));
 }
 
 void run_append(run *r, record_type type, slice body)
@@ -180,7 +192,7 @@ slice run_note_body(run *r, const node *n, const char *tag, val value, const nod
     arena *a = &r->batch.arena;
     val fields[NOTE_FIELDS] = {val_int(a, (int64_t)n->id), val_str(a, tag), value,
                                by ? val_int(a, (int64_t)by->id) : NULL};
-    return val_failed_as(value, "memory") ? (slice){0} : record_body(a, fields, NOTE_FIELDS);
+    return value == val_out_of_memory() ? (slice){0} : record_body(a, fields, NOTE_FIELDS);
 }
 
 void run_note(run *r, const node *n, const char *tag, val value)

@@ -81,6 +81,7 @@ run *run_new(stage *s, const claimed_run *claimed, bool checking);
 void run_free(run *r);
 void run_absorb(run *r, const inbox_entry *inbox, size_t count);
 
+bool run_has_begun(const run *r); /* it has made a call */
 int64_t run_now(const run *r);
 /* An id that is the same whenever this call of this run asks for this purpose, and for nothing else. */
 const char *run_derive_id(const run *r, arena *a, uint64_t call_id, char purpose, uint64_t round);

@@ -20,6 +20,8 @@ void call_pass(scope *c, node *n)
     c->cursor = n;
     c->sequence = n->sequence;
     c->fresh = false;
+    if (!c->frame.error)
+        c->ignored = 0;
 }
 
 bool call_name_is_valid(const char *name)
@@ -149,6 +151,7 @@ static bool is_possible(scope *c, const call *k)
         scope_fail(c, k->input);
     else
         return true;
+    call_ignore(c, MISUSE_WEIGHT);
     return false;
 }
 
@@ -175,9 +178,15 @@ node *call_open(scope *c, const call *k)
     }
     if (!skipped)
         scope_fail(c, c->cancelled);
-    if (++c->ignored > LIMIT_IGNORED_CALLS && c->children.count == 0)
-        nest_close(c, c->frame.error);
+    call_ignore(c, 1);
     return NULL;
+}
+
+void call_ignore(scope *c, unsigned weight)
+{
+    c->ignored += weight;
+    if (c->ignored > LIMIT_IGNORED_CALLS && c->children.count == 0)
+        nest_close(c, c->frame.error);
 }
 
 void call_end(scope *c, node *n, const outcome *o)

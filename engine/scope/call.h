@@ -19,6 +19,10 @@ typedef struct {
 /* The call's node, open or ended; `c->fresh` tells if it is new. NULL if it is skipped, and then the scope
  * has a sticky error. */
 node *call_open(scope *c, const call *k);
+/* Counts a call that a failed scope made in vain. After too many in a row it ends the scope, and does not
+ * return. A misuse weighs more, since each takes memory for its message. */
+void call_ignore(scope *c, unsigned weight);
+enum { MISUSE_WEIGHT = 100 };
 /* For a call that is no scope. NULL if there is nothing to do, and `*result` is what to return. Else the
  * run is live, and the caller must go on to call_finish. */
 node *call_enter(scope *c, const call *k, val *result);

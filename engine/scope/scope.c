@@ -163,6 +163,8 @@ static int by_timer(const void *a, const void *b)
     const scope *y = *(scope *const *)b;
     if (x->wait.until_ms != y->wait.until_ms)
         return x->wait.until_ms < y->wait.until_ms ? -1 : 1;
+    if (x->wait.rank != y->wait.rank)
+        return x->wait.rank < y->wait.rank ? -1 : 1;
     return x->node->id < y->node->id ? -1 : 1;
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     int64_t until_ms; /* 0 for no timer */
     const char *id, *name;
     val payload;
+    size_t rank;     /* of waits that fall due at the same time, the lowest wakes first */
     bool deadlocked; /* set on a lock's waiter when nothing else can move */
 } waiting;
 

@@ -16,20 +16,31 @@ val flow_misuse(const scope *c, const char *function)
         return frame_missing();
     if (c && f->scope == c)
         return NULL;
-    return frame_fail(val_fail(f->arena, "invalid", "%s: %s", function,
-                               f->io ? "a step body cannot make durable calls"
-                               : f->scope
-                                   ? "pass the pawl_ctx that this function was given"
-                                   : "durable calls belong in a workflow, outside any pawl_frame_open"));
+    val failure =
+        frame_fail(val_fail(f->arena, "invalid", "%s: %s", function,
+                            f->io      ? "a step body cannot make durable calls"
+                            : f->scope ? "pass the pawl_ctx that this function was given"
+                                       : "durable calls belong in a workflow, outside any pawl_frame_open"));
+    /* Or closing a frame that a workflow opened would hide that an approval was never asked for. */
+    while (f && !f->scope && !f->io)
+        f = f->outer;
+    if (f && f->scope) {
+        scope_fail(f->scope, val_copy(&f->scope->arena, failure));
+        call_ignore(f->scope, MISUSE_WEIGHT);
+    }
+    return failure;
 }
 
 val flow_refuse(scope *c, const char *function, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    val why = val_vstrf(&c->arena, format, args);
-    va_end(args);
-    scope_fail(c, val_fail(&c->arena, "invalid", "%s: %s", function, val_str_or(why, "")));
+    if (!c->frame.error) {
+        va_list args;
+        va_start(args, format);
+        val why = val_vstrf(&c->arena, format, args);
+        va_end(args);
+        scope_fail(c, val_fail(&c->arena, "invalid", "%s: %s", function, val_str_or(why, "")));
+        call_ignore(c, MISUSE_WEIGHT);
+    }
     call_open(c, &(call){CALL_FACT, function});
     return c->frame.error;
 }

@@ -142,6 +142,8 @@ void step_perform(pawl_io *io)
     if (f.error && e->verdict != EFFECT_UNKNOWN)
         e->verdict = EFFECT_FINAL;
     e->result = f.error ? f.error : result ? result : val_null();
+    if (val_failed_as(f.error, "limit"))
+        e->result = val_fail(&e->arena, "limit", "step \"%s\": %s", e->name, val_failure_message(f.error));
 }
 
 const char *pawl_idempotency_key(pawl_io *io)
@@ -178,7 +180,15 @@ pawl_val pawl_unsure(pawl_io *io, pawl_val failure)
     return failure;
 }
 
+static void add_to_bill(_Atomic int64_t *total, int64_t more)
+{
+    int64_t before = atomic_load(total);
+    while (more > 0 && !atomic_compare_exchange_weak(total, &before, add_saturating(before, more)))
+        continue;
+}
+
 void pawl_bill(pawl_io *io, int64_t cost, int64_t tokens)
 {
-    spend_add(&io->effect->spent, (spend){cost > 0 ? cost : 0, tokens > 0 ? tokens : 0});
+    add_to_bill(&io->effect->billed_cost, cost);
+    add_to_bill(&io->effect->billed_tokens, tokens);
 }

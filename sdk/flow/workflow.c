@@ -62,8 +62,6 @@ pawl_val pawl_catch(pawl_ctx *c)
         return NULL;
     val caught = c->frame.error;
     c->frame.error = NULL;
-    if (caught)
-        c->ignored = 0;
     return caught;
 }
 

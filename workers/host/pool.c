@@ -2,6 +2,7 @@
 
 #include "journal/base/limits.h"
 #include "sdk/flow/step.h"
+#include "workers/host/clock.h"
 
 static void *work(void *data);
 
@@ -54,6 +55,7 @@ static void *work(void *data)
         }
         summon(p);
         pthread_mutex_unlock(&p->mutex);
+        atomic_store(&e->began_ms, clock_now_ms());
         step_perform(&(pawl_io){e, p->app});
         pthread_mutex_lock(&p->mutex);
         finish(p, e);
@@ -64,6 +66,7 @@ static void *work(void *data)
 
 void pool_run(pool *p, effect *e)
 {
+    atomic_store(&e->began_ms, INT64_MAX);
     pthread_mutex_lock(&p->mutex);
     list_push(&p->waiting, &e->link);
     summon(p);
