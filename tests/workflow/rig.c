@@ -97,6 +97,43 @@ pawl_val run_main(pawl_host *host, pawl_val input)
     return pawl_test_wait(host, "r");
 }
 
+void begin_main(pawl_host *host, pawl_val input)
+{
+    assert_ok(pawl_start(host, "main", input, &(pawl_start_opts){.id = "r"}));
+    pawl_test_advance(host, 0);
+}
+
+const char *waits_now(pawl_host *host)
+{
+    pawl_test_advance(host, 0);
+    pawl_val waits = pawl_get(pawl_report(host, "r"), "waiting");
+    const char *text = "";
+    for (size_t i = 0; i < pawl_len(waits); i++)
+        text = pawl_as_str(pawl_strf("%s%s:%s ", text, pawl_get_str(pawl_at(waits, i), "kind"),
+                                     pawl_get_str(pawl_at(waits, i), "name")));
+    return text;
+}
+
+const char *request_named(pawl_host *host, const char *name)
+{
+    pawl_val requests = pawl_requests(host, NULL);
+    for (size_t i = 0; i < pawl_len(requests); i++)
+        if (strcmp(pawl_get_str(pawl_at(requests, i), "name"), name) == 0)
+            return pawl_get_str(pawl_at(requests, i), "id");
+    fail_msg("no request is named %s: %s", name, pawl_json(requests));
+    return "";
+}
+
+void approve_named(pawl_host *host, const char *name)
+{
+    assert_ok(pawl_decide(host, request_named(host, name), &(pawl_decision){.approve = true}));
+}
+
+const char *message_in(pawl_val report)
+{
+    return pawl_get_str(pawl_get(report, "error"), "message");
+}
+
 static pawl_val check_effects(pawl_host *host, pawl_val report, void *state)
 {
     if (expected_effects && strcmp(ledger_distinct(), expected_effects) != 0)
@@ -142,6 +179,11 @@ const char *error_text(pawl_val report, const char *expected)
     pawl_val error = pawl_has(report, "error") ? pawl_get(report, "error") : NULL;
     return pawl_has(error, "code") && strcmp(pawl_get_str(error, "code"), expected) == 0 ? expected
                                                                                          : pawl_json(report);
+}
+
+const char *mention_text(const char *text, const char *expected)
+{
+    return strstr(text, expected) ? expected : text;
 }
 
 int rig_begin(void **state)

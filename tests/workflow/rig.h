@@ -27,6 +27,15 @@ pawl_val run_main(pawl_host *host, pawl_val input);
 pawl_val sweep_with(pawl_setup_fn setup, pawl_val input, const char *effects, const pawl_sweep_opts *opts);
 pawl_val sweep(pawl_fn fn, const char *answers, const char *effects);
 
+/* Starts "main" as the run "r", and does all that can be done without time passing. */
+void begin_main(pawl_host *host, pawl_val input);
+/* Does all that can be done now, and gives what "r" then waits for, such as "approval:large sleep:sleep ". */
+const char *waits_now(pawl_host *host);
+/* The id of the oldest pending request of this name. */
+const char *request_named(pawl_host *host, const char *name);
+void approve_named(pawl_host *host, const char *name);
+const char *message_in(pawl_val report); /* of its error */
+
 /* JSON with ' in place of ". */
 pawl_val json(const char *text);
 #define assert_json(v, text) assert_string_equal(pawl_json(v), pawl_json(json(text)))
@@ -40,9 +49,13 @@ pawl_val json(const char *text);
 #define assert_error(report, code) assert_string_equal(error_text(report, code), code)
 #define assert_ok(v) assert_string_equal(pawl_failure_message(v), "")
 #define assert_refused(v, code) assert_string_equal(pawl_failure_code(v), code)
+#define assert_mentions(text, part) assert_string_equal(mention_text(text, part), part)
 /* These give `expected`, or else the whole report, so that a failed assertion shows it. */
 const char *status_text(pawl_val report, const char *expected);
 const char *error_text(pawl_val report, const char *expected);
+const char *mention_text(const char *text, const char *expected);
+
+#define UNUSED __attribute__((unused))
 
 int rig_begin(void **state);
 int rig_end(void **state);
