@@ -119,6 +119,8 @@ static outcome outcome_of(scope *c, val result, val undo)
     arena *a = &c->arena;
     outcome o = {.result = result, .spent = c->spent, .undo = undo};
     o.flags = (c->once ? ENDED_ONCE : 0U) | (c->halt && !val_failed(result) ? ENDED_HALTED : 0U);
+    if (c->always && c->parent && c->parent->frame.error)
+        o.flags |= ENDED_CLEAN_UP;
     bool repeats = CALL_TRAITS[c->node->kind].repeats;
     if (c->parent && c->thread_mode == THREAD_SAME &&
         (repeats || memcmp(&c->thread, &c->parent->thread, sizeof c->thread) != 0))

@@ -47,7 +47,7 @@ slice record_body(arena *a, const val *fields, size_t count)
 
 slice record_end_body(arena *a, uint64_t call, const outcome *o)
 {
-    unsigned flags = o->flags & (ENDED_ONCE | ENDED_HALTED | ENDED_SIGNALLED);
+    unsigned flags = o->flags & (ENDED_ONCE | ENDED_HALTED | ENDED_SIGNALLED | ENDED_CLEAN_UP);
     if (val_failed(o->result))
         flags |= ENDED_FAILED | (val_failed_as(o->result, "cancelled") ? ENDED_CANCELLED : 0);
     if (o->undo || o->queued)

@@ -79,7 +79,8 @@ typedef enum {
     ENDED_ONCE = 4,    /* a `once` step in it took effect, or may have */
     ENDED_HALTED = 8,  /* by pawl_halt */
     ENDED_NEEDED = 16, /* it left undo steps or queued messages, so a resume always needs it */
-    ENDED_SIGNALLED = 32
+    ENDED_SIGNALLED = 32,
+    ENDED_CLEAN_UP = 64 /* it was made although its caller had failed */
 } end_flag;
 
 /* An END. Absent members are NULL. */

@@ -81,13 +81,12 @@ static bool follows_gap(const node *n)
     return n->sequence != (before ? before->sequence : 0) + 1;
 }
 
-/* Calls that a cancel or the scope's own code made it skip are made this time, so nothing after them can
- * stay. Those that a failed call made it skip are skipped again, but a cancel may hide among them. */
-static void drop_after_gap(rewinding *w, node *n, bool was_cancelled)
+/* Calls that a cancel skipped are made this time, so nothing after them can stay. */
+static void drop_after_gap(rewinding *w, node *n)
 {
     const node *kept = NULL;
     for (node *child = NULL; (child = node_next_child(n, kept)); kept = child)
-        if (follows_gap(child) && (was_cancelled || !kept || !(kept->flags & ENDED_FAILED)))
+        if (follows_gap(child))
             break;
     drop_after(w, n, kept);
 }
@@ -100,7 +99,7 @@ static void reopen(rewinding *w, node *n)
         node_reopen(n);
     }
     if (was_cancelled)
-        drop_after_gap(w, n, true);
+        drop_after_gap(w, n);
     if (n->undo)
         take_back_undo(w, n);
 }
@@ -159,7 +158,7 @@ static void redo(rewinding *w, node *n)
 
 static bool is_cause(rewinding *w, const node *child, val failure)
 {
-    if (!(child->flags & ENDED_FAILED))
+    if (!(child->flags & ENDED_FAILED) || (child->flags & ENDED_CLEAN_UP))
         return false;
     val theirs = node_result(w->arena, child);
     const char *message = val_failure_message(theirs);
@@ -186,10 +185,13 @@ static node *find_cause(rewinding *w, const node *n)
     return NULL;
 }
 
-/* Its code may have been mended since. */
+/* Its code may have been mended since, and then makes the calls that it skipped before it cleaned up. */
 static void redo_own_failure(rewinding *w, node *n)
 {
-    drop_after_gap(w, n, false);
+    const node *kept = LIST_ITEM(n->children.last, node, link);
+    while (kept && (kept->flags & ENDED_CLEAN_UP))
+        kept = node_before(kept);
+    drop_after(w, n, kept);
     reopen_path(w, n);
 }
 

@@ -81,16 +81,6 @@ static val tell_all(arena *a, const node *n)
     return notes;
 }
 
-static spend spent_in(arena *a, const node *n)
-{
-    if (n->end)
-        return spend_of(record_field(a, n->end->record.body, END_SPEND));
-    spend total = spend_of(val_get(node_note_value(a, n, "attempt"), "spent"));
-    LIST_EACH(&n->children, node, link, child)
-        spend_add(&total, spent_in(a, child));
-    return total;
-}
-
 static const char *state_of(const node *n)
 {
     if (!node_counts(n))
@@ -114,7 +104,7 @@ static val describe(arena *a, const node *n, int64_t depth)
                                                 val_str(a, val_failure_message(result)), "data",
                                                 value_for_report(a, val_failure_data(result)), NULL)
                                    : NULL;
-    spend spent = spent_in(a, n);
+    spend spent = node_spent(a, n);
     return val_object(a, "position", val_int(a, (int64_t)n->id), "depth", val_int(a, depth), "kind",
                       val_str(a, CALL_TRAITS[n->kind].name), "name", val_str(a, node_name(a, n)), "input",
                       input_of(a, n), "started", val_int(a, n->begin->record.time_ms), "state",

@@ -387,6 +387,19 @@ static void mended_code_makes_the_calls_that_its_failure_skipped(void **state)
     assert_string_equal(ledger(), "second clean ");
 }
 
+static pawl_val steps_then_flaky_clean_up(pawl_ctx *c, pawl_val words)
+{
+    steps(c, words);
+    return pawl_scope(c, "clean up", steps, json("['f2']"), &(pawl_scope_opts){.always = true});
+}
+
+static void a_clean_up_that_failed_the_same_way_is_not_taken_for_the_cause(void **state)
+{
+    (void)state;
+    assert_status(retry(first_run(steps_then_flaky_clean_up, json("['f1']"), NULL, "failed")), "completed");
+    assert_string_equal(ledger(), "f1 f2 ");
+}
+
 static pawl_val steps_in_a_child(pawl_ctx *c, pawl_val input)
 {
     return pawl_has(input, "words") ? pawl_child(c, "main", pawl_get(input, "words"), NULL) : steps(c, input);
@@ -480,6 +493,7 @@ int main(void)
         RIG_TEST(a_gated_tool_that_runs_again_asks_again),
         RIG_TEST(a_retry_asks_the_model_nothing_that_it_has_answered),
         RIG_TEST(mended_code_makes_the_calls_that_its_failure_skipped),
+        RIG_TEST(a_clean_up_that_failed_the_same_way_is_not_taken_for_the_cause),
         RIG_TEST(a_failed_child_is_retried_from_its_parent_as_a_whole),
         RIG_TEST(a_step_whose_undo_failed_is_not_made_again_unasked),
         RIG_TEST(retried_branches_still_take_turns_at_a_lock),

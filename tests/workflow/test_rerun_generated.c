@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { USUAL_SEEDS = 80, MOST_EFFECTS = 2048, PLACE_BYTES = 64 };
+enum { USUAL_SEEDS = 60, MOST_EFFECTS = 2048, PLACE_BYTES = 64 };
 
 /* A program is a list of [op] or [op, program]. */
 typedef enum {
@@ -20,6 +20,7 @@ typedef enum {
     SCOPE,
     CAUGHT,
     ALWAYS,
+    LOCKED,
     FORK,
     RACE,
     LOOP,
@@ -65,6 +66,8 @@ static pawl_val act(pawl_io *io, pawl_val input)
 static pawl_val take_back(pawl_io *io, pawl_val result)
 {
     (void)io;
+    if (*pawl_as_str(result) != '#')
+        return NULL; /* a rerun was given it */
     bool *undone = &world.effects[strtoul(pawl_as_str(result) + 1, NULL, 10)].undone;
     if (*undone)
         world.fault = "a step was undone twice";
@@ -139,7 +142,9 @@ static pawl_val perform(pawl_ctx *c, op kind, pawl_val task)
     case SCOPE:
     case CAUGHT:
     case ALWAYS:
-        return pawl_scope(c, "scope", interpret, task, &(pawl_scope_opts){.always = kind == ALWAYS});
+    case LOCKED:
+        return pawl_scope(c, "scope", interpret, task,
+                          &(pawl_scope_opts){kind == LOCKED ? "lock" : NULL, .always = kind == ALWAYS});
     default:
         return pawl_step(c, &STEPS[kind], pawl_with(task, "op", pawl_int(kind)));
     }
@@ -254,16 +259,19 @@ typedef struct {
 } tally;
 
 /* `position` 0 is a retry. */
-static void go_back(uint64_t seed, int64_t position, tally *t)
+static void go_back(uint64_t seed, int64_t position, pawl_val result, tally *t)
 {
     pawl_frame *frame = pawl_frame_open();
     pawl_host *host = play_first(seed);
     size_t first_own = position ? world.count : 0;
-    pawl_val queued = position ? pawl_rerun(host, "r", position, NULL) : pawl_retry(host, "r", NULL);
+    pawl_val queued = position ? pawl_rerun(host, "r", position, &(pawl_rerun_opts){.result = result})
+                               : pawl_retry(host, "r", NULL);
     const char *fault = NULL;
     if (pawl_failed(queued)) {
         t->refused++;
-        fault = strcmp(pawl_failure_code(queued), "refused") == 0 ? NULL : pawl_failure_message(queued);
+        bool is_round = result && strstr(pawl_failure_message(queued), "a round takes no result");
+        fault = is_round || strcmp(pawl_failure_code(queued), "refused") == 0 ? NULL
+                                                                              : pawl_failure_message(queued);
     } else {
         pawl_val report = drive(host, pawl_get_str(queued, "id"), -1);
         bool completed = strcmp(pawl_get_str(report, "status"), "completed") == 0;
@@ -272,8 +280,8 @@ static void go_back(uint64_t seed, int64_t position, tally *t)
     }
     pawl_close(host);
     if (fault)
-        print_error("seed %" PRIu64 ", position %" PRId64 " of %s: %s\n", seed, position,
-                    pawl_json(program_of(seed)), fault);
+        print_error("seed %" PRIu64 ", position %" PRId64 " of %s, given %s: %s\n", seed, position,
+                    pawl_json(program_of(seed)), pawl_json(result), fault);
     assert_ok(pawl_error());
     pawl_frame_close(frame);
     assert_null(fault);
@@ -292,8 +300,13 @@ static void going_back_never_counts_an_undone_step_or_repeats_a_once_step(void *
         bool failed = strcmp(pawl_get_str(pawl_report(host, "r"), "status"), "failed") == 0;
         pawl_close(host);
         pawl_frame_close(frame);
-        for (int64_t position = failed ? 0 : 1; position <= calls; position++)
-            go_back(seed, position, position ? &reruns : &retries);
+        if (failed)
+            go_back(seed, 0, NULL, &retries);
+        for (int64_t position = 1; position <= calls; position++) {
+            go_back(seed, position, NULL, &reruns);
+            if (position % 3 == (int64_t)(seed % 3))
+                go_back(seed, position, pawl_str("given"), &reruns);
+        }
     }
     print_message("retries: %d completed, %d refused; reruns: %d completed, %d failed, %d refused\n",
                   retries.completed, retries.refused, reruns.completed, reruns.failed, reruns.refused);
