@@ -142,3 +142,11 @@ size_t val_size(val v)
 {
     return v ? v->size : 1;
 }
+
+bool val_has_item(val list, val item)
+{
+    for (size_t i = 0; val_at(list, i); i++)
+        if (val_equal(val_at(list, i), item))
+            return true;
+    return false;
+}

@@ -85,6 +85,7 @@ const char *val_failure_message(val v); /* likewise */
 val val_failure_data(val v);            /* NULL if none */
 /* As JSON sees it: 1 equals 1.0, and the order of keys does not count. NULL equals null. */
 bool val_equal(val a, val b);
+bool val_has_item(val list, val item); /* one that is equal to it */
 /* The bytes that it takes when packed, in O(1), without the 1 to 5 of the array around it. */
 size_t val_size(val v);
 

@@ -1,12 +1,18 @@
-/* The workflow PAWL_AGENT. Its setting "agent" is the definition, so a run needs no file once it has started:
+/* The workflow PAWL_AGENT. Its setting "agent" is the definition, so a run needs no file once it has started.
+ * All members but "name" may be absent.
  *
- *   {"name", "system"?, "max_rounds"?, "output"?: a JSON Schema, "tools"?: see tools.h, "plugins"?:
- * [path...], "handlers"?, "openers"?: [{"name", "match"?, "reply"?, "tool"?, "arguments"?, "metadata"?,
- * "trace"?, "guard_output"?, "enabled"?}...], "intercept_order"?: [name...], "profiles"?: {name:
- * {"intercept_order"?, "enable"?, "disable"?}}, "input"?: {"refuse"?: [label...], "local_only"?: [label...],
- * "guard"?: {"policy", "model"?}}, "output_guard"?: {"policy", "model"?}, "refusal"?, "protect"?:
- * {"secrets_env"?: [variable...], "identity"?: [literal...], "terms"?: [literal...], "off"?: [check...]},
- *    "checks"?: [{"name", "hook", "match", "reason"?, "tools"?: [name...]}...]} */
+ *   name, system, max_rounds, refusal
+ *   output           a JSON Schema
+ *   tools            see tools.h
+ *   plugins          [path]
+ *   handlers         [{name, match?, reply?, tool?, arguments?, metadata?, trace?, guard_output?, enabled?}]
+ *   openers          the same, with no match
+ *   intercept_order  [name]
+ *   profiles         {NAME: {intercept_order?, enable?, disable?}}
+ *   input            {refuse?: [label], local_only?: [label], guard?: {policy, model?}}
+ *   output_guard     {policy, model?}
+ *   protect          {secrets_env?: [variable], identity?: [literal], terms?: [literal], off?: [check]}
+ *   checks           [{name, hook, match, reason?, tools?: [name]}] */
 #pragma once
 
 #include <pawl/pawl.h>

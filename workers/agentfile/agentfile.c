@@ -1,39 +1,18 @@
 #include "workers/agentfile/agentfile.h"
 
 #include "journal/base/limits.h"
-#include "sdk/agent/model.h"
 #include "sdk/flow/policy.h"
+#include "sdk/frame.h"
 #include "sdk/text.h"
+#include "workers/agentfile/checks.h"
+#include "workers/agentfile/handlers.h"
 #include "workers/agentfile/skills.h"
 #include "workers/agentfile/tools.h"
 
+#include <pawl/agent.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
-
-/* Checks `model` with the rules that are written at `rules`, which may be in another file. */
-static val check_model(arena *a, const node *place, val model, const node *rules)
-{
-    val checked = model_check_settings(a, rules ? val_with(a, model, "rules", rules->value) : model);
-    if (!val_failed(checked))
-        return checked;
-    if (!rules || !val_is_str(val_at(val_failure_data(checked), 0), "rules"))
-        return key_locate(a, place, NULL, checked);
-    const node key = {.source = rules->source, .line = rules->line, .text = val_str(a, "rules")};
-    return key_locate(a, &(node){.members = &(node_member){&key, rules}, .count = 1}, NULL, checked);
-}
-
-static val read_model(arena *a, const node *n, const char *key)
-{
-    val failure = key_include(a, &n, key);
-    if (failure)
-        return failure;
-    if (val_kind_of(n->value) != VAL_OBJECT)
-        return key_misfit(a, n, key, "a mapping, with keys such as \"provider:\"");
-    const node *rules = node_get(n, "rules");
-    failure = rules ? key_include(a, &rules, "rules") : NULL;
-    return failure ? failure : check_model(a, n, n->value, rules);
-}
 
 static val read_cost(arena *a, const node *n, const char *key)
 {
@@ -82,20 +61,30 @@ static val read_name(arena *a, const node *n, const char *key)
 static const key_rule AGENT_KEYS[] = {{"name", read_name},
                                       {"description", key_text},
                                       {"system", key_text},
-                                      {"model", read_model},
+                                      {"model", key_model},
                                       {"tools", tools_read},
                                       {"skills", skills_read},
                                       {"output", key_schema},
                                       {"max_rounds", key_count},
                                       {"budget", read_budget},
                                       {"policy", read_policy},
+                                      {"handlers", handlers_read},
+                                      {"openers", handlers_read_openers},
+                                      {"intercept_order", handlers_read_names},
+                                      {"profiles", handlers_read_profiles},
+                                      {"plugins", handlers_read_plugins},
+                                      {"input", checks_read_input},
+                                      {"output_guard", checks_read_guard},
+                                      {"protect", checks_read_protect},
+                                      {"refusal", key_phrase},
+                                      {"checks", checks_read},
                                       {NULL}};
 
 /* The parts that are settings of their own, since any workflow can have them. */
 static const struct part {
     const char *key, *option, *example;
     key_reader *read;
-} MODEL = {"model", "--model", "{provider: openai, name: NAME}", read_model},
+} MODEL = {"model", "--model", "{provider: openai, name: NAME}", key_model},
   BUDGET = {"budget", "--budget", "{cost: 2.50, time: 10m}", read_budget},
   POLICY = {"policy", "--policy", "[{effect: TOOL, action: approve}]", read_policy};
 
@@ -158,13 +147,21 @@ static val apply_options(arena *a, val settings, const agentfile_sources *source
                       model ? model : val_get(settings, "model"), "budget", limits, "policy", policy, NULL);
 }
 
+static bool lacks_price(val model)
+{
+    return model && !val_get(model, "price");
+}
+
 /* What no part can know alone. `root` is the agent file, if there is one. */
 static val check_whole(arena *a, val settings, const node *root, const char *budget_option)
 {
     val model = val_get(settings, "model");
     if (root && !model && !val_failed(settings))
         return node_fail(a, root, "the agent needs \"model\", such as model: %s", MODEL.example);
-    if (model && !val_get(model, "price") && val_get(val_get(settings, "budget"), "cost")) {
+    val agent = val_get(settings, "agent");
+    bool unpriced = lacks_price(model) || lacks_price(val_get(val_get(agent, "output_guard"), "model")) ||
+                    lacks_price(val_get(val_get(val_get(agent, "input"), "guard"), "model"));
+    if (unpriced && val_get(val_get(settings, "budget"), "cost")) {
         const node *cost = budget_option ? NULL : node_get(node_get(root, "budget"), "cost");
         return node_fail(a, cost ? cost : &(node){.source = BUDGET.option},
                          "a limit on cost needs the model's price, in dollars a million tokens, such as "
@@ -181,6 +178,23 @@ val agentfile_settings(arena *a, const agentfile_sources *sources)
         settings = read_agent(a, root);
     return val_failed(settings) ? settings
                                 : check_whole(a, apply_options(a, settings, sources), root, sources->budget);
+}
+
+pawl_val pawl_agent_file(const char *path)
+{
+    arena *a = frame_arena();
+    if (!a)
+        return frame_missing();
+    return path ? agentfile_settings(a, &(agentfile_sources){path})
+                : val_fail(a, "invalid", "pawl_agent_file needs a path");
+}
+
+val agentfile_locate(arena *a, const char *path, val failure)
+{
+    const node *root = NULL;
+    if (!val_failure_data(failure) || document_read(a, path, &root))
+        return failure;
+    return key_locate(a, root, NULL, failure);
 }
 
 static const struct part *part_alone(const node *root)
@@ -208,7 +222,7 @@ val agentfile_check(arena *a, const char *path)
     if (failure)
         return failure;
     if (is_script(root)) {
-        val model = check_model(a, root, val_object(a, "provider", val_str(a, "script"), NULL), root);
+        val model = key_check_model(a, root, val_object(a, "provider", val_str(a, "script"), NULL), root);
         return val_failed(model) ? model : val_object(a, "script", val_get(model, "rules"), NULL);
     }
     const struct part *part = part_alone(root);

@@ -1,5 +1,6 @@
 #include "workers/agentfile/keys.h"
 
+#include "sdk/agent/model.h"
 #include "sdk/agent/schema.h"
 #include "sdk/text.h"
 
@@ -154,4 +155,81 @@ val key_include(arena *a, const node **n, const char *key)
         return node_fail(a, *n, "\"%s\" is text, so it names a file, but %s cannot be read: %s", key,
                          val_slice(path).data, strerror(errno));
     return document_read(a, val_slice(path).data, n);
+}
+
+val key_check_model(arena *a, const node *place, val model, const node *rules)
+{
+    val checked = model_check_settings(a, rules ? val_with(a, model, "rules", rules->value) : model);
+    if (!val_failed(checked))
+        return checked;
+    if (!rules || !val_is_str(val_at(val_failure_data(checked), 0), "rules"))
+        return key_locate(a, place, NULL, checked);
+    const node key = {.source = rules->source, .line = rules->line, .text = val_str(a, "rules")};
+    return key_locate(a, &(node){.members = &(node_member){&key, rules}, .count = 1}, NULL, checked);
+}
+
+val key_model(arena *a, const node *n, const char *key)
+{
+    val failure = key_include(a, &n, key);
+    if (failure)
+        return failure;
+    if (val_kind_of(n->value) != VAL_OBJECT)
+        return key_misfit(a, n, key, "a mapping, with keys such as \"provider:\"");
+    const node *rules = node_get(n, "rules");
+    failure = rules ? key_include(a, &rules, "rules") : NULL;
+    return failure ? failure : key_check_model(a, n, n->value, rules);
+}
+
+val key_phrase(arena *a, const node *n, const char *key)
+{
+    const char *text = val_slice(n->text).data;
+    if (n->text && text[strspn(text, " \t\r\n")] == '\0')
+        return node_fail(a, n, "\"%s\" is empty; fill it in, with quotes around text that starts with #",
+                         key);
+    return key_word(a, n, key);
+}
+
+val key_choice(arena *a, const node *n, const char *key, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(val_slice(n->text).data, words[i]) == 0)
+            return val_str(a, words[i]);
+    buf all = {0};
+    for (size_t i = 0; i < count; i++)
+        buf_printf(&all, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", words[i]);
+    val failure = key_misfit(a, n, key, buf_slice(&all).data);
+    buf_free(&all);
+    return failure;
+}
+
+val key_each(arena *a, const node *n, const char *key, key_reader *read)
+{
+    if (val_is_null(n->value))
+        return NULL;
+    if (val_kind_of(n->value) == VAL_OBJECT)
+        return key_misfit(a, n, key, "a list");
+    val items = val_list(a, NULL, 0);
+    for (size_t i = 0; i < (n->text ? 1 : n->count); i++) {
+        val item = read(a, n->text ? n : n->members[i].value, key);
+        if (val_failed(item))
+            return item;
+        items = val_append(a, items, item);
+    }
+    return items;
+}
+
+val key_named(arena *a, const node *n, const char *key, key_reader *read)
+{
+    if (!val_is_null(n->value) && val_kind_of(n->value) != VAL_LIST)
+        return key_misfit(a, n, key, "a list, in which each entry starts with \"- name:\"");
+    val items = key_each(a, n, key, read);
+    for (size_t i = 0; i < val_len(items); i++) {
+        val name = val_get(val_at(items, i), "name");
+        for (size_t j = 0; j < i; j++)
+            if (val_equal(val_get(val_at(items, j), "name"), name))
+                return node_fail(a, n->members[i].value,
+                                 "the entry on line %zu is named \"%s\" too; rename one",
+                                 n->members[j].value->line, val_slice(name).data);
+    }
+    return items;
 }

@@ -23,10 +23,20 @@ val key_locate(arena *a, const node *n, const char *key, val failure);
 val key_path(arena *a, const node *n, const char *key);
 /* If `*n` is a string, replaces it with the root of the file that it names. NULL, or a failure. */
 val key_include(arena *a, const node **n, const char *key);
+/* One of `words`, in any letter case. */
+val key_choice(arena *a, const node *n, const char *key, const char *const *words, size_t count);
+/* A list of what `read` gives for each item. A scalar stands for a list of one. */
+val key_each(arena *a, const node *n, const char *key, key_reader *read);
+/* A list of mappings, of which no two have the same "name". */
+val key_named(arena *a, const node *n, const char *key, key_reader *read);
+/* Checks `model` with the rules that are written at `rules`, which may be NULL or in another file. */
+val key_check_model(arena *a, const node *place, val model, const node *rules);
 
 key_reader key_text;     /* any scalar, as written */
 key_reader key_word;     /* the same, but it has no NUL and is not left out */
+key_reader key_phrase;   /* a word that is not blank */
 key_reader key_flag;     /* true, yes or on, and their opposites */
 key_reader key_count;    /* a whole number from 1 up */
 key_reader key_duration; /* as milliseconds, above 0 */
 key_reader key_schema;
+key_reader key_model;

@@ -93,7 +93,8 @@ typedef enum {
 } cli_driving;
 
 typedef struct {
-    bool create; /* make the store if there is none */
+    bool create;   /* make the store if there is none */
+    bool no_store; /* only the program's code is wanted */
     cli_driving driving;
     const char *workflow; /* refuse, before the store is touched, unless this one is registered */
 } cli_opening;
@@ -103,6 +104,7 @@ typedef struct {
 bool cli_open(cli *c, const cli_opening *how);
 /* Waits for the steps in flight. pawl_main calls it for commands that do not. */
 void cli_close(cli *c);
+const char *cli_store(const cli *c); /* its folder or address */
 /* True, having said so, if no --store was given and the usual one has not been made yet. To a command that
  * lists or resumes, that is a store with nothing in it. */
 bool cli_store_is_unmade(cli *c);

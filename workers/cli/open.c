@@ -1,12 +1,12 @@
 /* Opening the host for a command: plugins, the store, and the watch for Ctrl-C. */
 #include "sdk/agent/agent.h"
 #include "sdk/frame.h"
+#include "sdk/host/plugins.h"
 #include "workers/cli/cli.h"
 #include "workers/cli/drive/interrupts.h"
 #include "workers/cli/drive/live.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -18,22 +18,6 @@ typedef struct {
     pawl_setup_fn *setups; /* the program's, then each plugin's */
     size_t setup_count;
 } assembly;
-
-/* A plugin is never unloaded: threads that it started may outlive the host. */
-static pawl_setup_fn load_plugin(cli *c, const char *path)
-{
-    /* Without a slash, dlopen would search the system's folders instead of this one. */
-    const char *place = strchr(path, '/') ? path : arena_printf(frame_arena(), "./%s", path);
-    void *library = place ? dlopen(place, RTLD_NOW | RTLD_LOCAL) : NULL;
-    if (!library) {
-        cli_fail(c, CODE_USAGE, "cannot load the plugin: %s", place ? dlerror() : "out of memory");
-        return NULL;
-    }
-    pawl_setup_fn setup = (pawl_setup_fn)dlsym(library, "pawl_setup");
-    if (!setup)
-        cli_fail(c, CODE_USAGE, "%s is no plugin: it must define `void pawl_setup(pawl_app *app)`", path);
-    return setup;
-}
 
 static void add_setup(assembly *parts, pawl_setup_fn setup)
 {
@@ -55,9 +39,12 @@ static bool gather_setups(cli *c, assembly *parts)
     for (size_t i = 0; i < c->given_count; i++) {
         if (strcmp(c->given[i].option->name, "plugin") != 0)
             continue;
-        pawl_setup_fn setup = load_plugin(c, c->given[i].value);
-        if (!setup)
+        problem p;
+        pawl_setup_fn setup = plugin_open(c->given[i].value, &p);
+        if (!setup) {
+            cli_fail(c, CODE_USAGE, "%s", p.message);
             return false;
+        }
         add_setup(parts, setup);
     }
     return true;
@@ -108,11 +95,12 @@ bool cli_open(cli *c, const cli_opening *how)
     parts.live = c->live;
     if (!gather_setups(c, &parts))
         return false;
-    c->host = pawl_open(set_up, &(pawl_open_opts){.store = cli_value(c, "store"),
-                                                  .state = &parts,
-                                                  .must_exist = !parts.how->create,
-                                                  .on_demand = parts.how->driving != DRIVE_ALL,
-                                                  .workflow = parts.how->workflow});
+    c->host =
+        pawl_open(set_up, &(pawl_open_opts){.store = parts.how->no_store ? "memory:" : cli_value(c, "store"),
+                                            .state = &parts,
+                                            .must_exist = !parts.how->create && !parts.how->no_store,
+                                            .on_demand = parts.how->driving != DRIVE_ALL,
+                                            .workflow = parts.how->workflow});
     if (!c->host && val_failed_as(pawl_error(), "no_workflow"))
         explain_unknown_workflow(c, parts.how->workflow, val_failure_data(pawl_error()));
     else if (!c->host)
@@ -149,11 +137,15 @@ static bool is_missing_or_empty(const char *path)
     return entries <= 2; /* "." and ".." */
 }
 
+const char *cli_store(const cli *c)
+{
+    const char *path = cli_value(c, "store") ? cli_value(c, "store") : getenv("PAWL_STORE");
+    return path && *path ? path : "./.pawl";
+}
+
 bool cli_store_is_unmade(cli *c)
 {
-    const char *path = getenv("PAWL_STORE");
-    if (!path || !*path)
-        path = "./.pawl";
+    const char *path = cli_store(c);
     bool is_folder = !strstr(path, "://") && strcmp(path, "memory:") != 0;
     if (cli_value(c, "store") || !is_folder || !is_missing_or_empty(path))
         return false;

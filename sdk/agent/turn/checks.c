@@ -88,24 +88,16 @@ static val label_of(pawl_ctx *c, val text)
     return label;
 }
 
-static bool lists(val labels, val label)
-{
-    for (size_t i = 0; i < val_len(labels); i++)
-        if (val_equal(val_at(labels, i), label))
-            return true;
-    return false;
-}
-
 bool checks_bar(pawl_ctx *c, val label, val model)
 {
     return !val_is_true(val_get(model, "local")) &&
-           lists(val_get(turn_agent(c, "input"), "local_only"), label);
+           val_has_item(val_get(turn_agent(c, "input"), "local_only"), label);
 }
 
 static val give_label(pawl_ctx *c, val subject)
 {
     val label = label_of(c, val_get(subject, "text"));
-    bool refused = lists(val_get(turn_agent(c, "input"), "refuse"), label);
+    bool refused = val_has_item(val_get(turn_agent(c, "input"), "refuse"), label);
     return pawl_object(
         "decision", pawl_str(refused ? "block" : "allow"), "reason",
         pawl_strf("the message is %s%s", val_str_or(label, ""), refused ? ", which is refused" : ""), "label",
@@ -188,7 +180,8 @@ static bool applies(val item, val subject)
 {
     val hook = is(subject, "hook", "pre_remark") ? pawl_str("pre_response") : val_get(subject, "hook");
     val tools = val_get(item, "tools");
-    return val_equal(val_get(item, "hook"), hook) && (!tools || lists(tools, val_get(subject, "tool")));
+    return val_equal(val_get(item, "hook"), hook) &&
+           (!tools || val_has_item(tools, val_get(subject, "tool")));
 }
 
 val checks_run(pawl_ctx *c, val subject, bool guard)

@@ -5,9 +5,8 @@
 #include "sdk/host/host.h"
 #include "sdk/host/plugins.h"
 
+#include <dlfcn.h>
 #include <string.h>
-
-enum { LONGEST_NAME = 100 };
 
 const char *const HOOK_NAMES[PAWL_PRE_RESPONSE + 1] = {"pre_turn", "pre_model", "pre_tool", "post_tool",
                                                        "pre_response"};
@@ -30,9 +29,10 @@ static const extension *find(const pawl_app *app, val description)
 static void add(pawl_app *app, const char *kind, const char *name, val details, extension added)
 {
     arena *a = &app->arena;
-    if (!call_name_is_valid(name) || strlen(name) > LONGEST_NAME || (!added.fn && !added.tool.name)) {
+    if (!name || !call_name_is_valid(name) || strlen(name) > EXTENSION_LONGEST_NAME ||
+        (!added.fn && !added.tool.name)) {
         app_note_mistake(app, val_fail(a, "invalid", "a %s needs a name of 1 to %d bytes, and a function",
-                                       kind, LONGEST_NAME));
+                                       kind, EXTENSION_LONGEST_NAME));
         return;
     }
     added.description = val_with(a, val_with(a, details, "kind", val_str(a, kind)), "name", val_str(a, name));
@@ -81,13 +81,20 @@ void pawl_add_tool(pawl_app *app, const pawl_tool *tool)
     add(app, "tool", copy.name, NULL, (extension){.tool = copy});
 }
 
+static const void *code_of(const extension *e)
+{
+    return e->fn          ? (const void *)e->fn
+           : e->tool.step ? (const void *)e->tool.step->fn
+                          : (const void *)e->tool.workflow;
+}
+
 static val add_all(arena *a, val items, const pawl_app *from, const pawl_app *program, val origin)
 {
     const extension *all = BUF_ITEMS(&from->extensions, extension);
     for (size_t i = 0; i < BUF_COUNT(&from->extensions, extension); i++) {
         /* The same plugin may be on the command line as well. */
         const extension *twin = from == program ? NULL : find(program, all[i].description);
-        if (!twin || twin->fn != all[i].fn)
+        if (!twin || code_of(twin) != code_of(&all[i]))
             items = val_append(a, items, val_with(a, all[i].description, "origin", origin));
     }
     return items;
@@ -101,8 +108,23 @@ val extensions_list(pawl_app *app, arena *a, val agent)
         problem p;
         const pawl_app *plugin = plugins_get(app, val_str_or(val_at(paths, i), ""), &p);
         if (!plugin)
-            return val_fail(a, "plugin", "%s", p.message);
+            return val_fail_with(a, val_fail(a, "plugin", "%s", p.message),
+                                 VAL_LIST_OF(a, val_str(a, "plugins"), val_int(a, (int64_t)i)));
         items = add_all(a, items, plugin, app, val_at(paths, i));
+    }
+    return items;
+}
+
+val extensions_with_files(const pawl_app *app, arena *a, val descriptions)
+{
+    val items = val_list(a, NULL, 0);
+    for (size_t i = 0; i < val_len(descriptions); i++) {
+        val item = val_at(descriptions, i);
+        const extension *own = val_is_str(val_get(item, "origin"), "program") ? find(app, item) : NULL;
+        Dl_info info;
+        if (own && dladdr(code_of(own), &info) && info.dli_fname)
+            item = val_with(a, item, "file", val_text(a, slice_of(info.dli_fname)));
+        items = val_append(a, items, item);
     }
     return items;
 }

@@ -6,6 +6,8 @@
 
 #include <pawl/agent.h>
 
+enum { EXTENSION_LONGEST_NAME = 100 };
+
 typedef struct {
     val description;
     pawl_fn fn;
@@ -16,6 +18,8 @@ extern const char *const HOOK_NAMES[PAWL_PRE_RESPONSE + 1];
 
 /* The descriptions of the app's, then of those of the agent's plugins; or a failure. */
 val extensions_list(pawl_app *app, arena *a, val agent);
+/* The same, with the "file" that holds each of the program's own: itself, or a plugin that it loaded. */
+val extensions_with_files(const pawl_app *app, arena *a, val descriptions);
 /* Those that there were when the turn began, so that a resume has the same. */
 val extensions_of_turn(pawl_ctx *c, val agent);
 /* If this program lacks it, the run parks as diverged, and this does not return. */

@@ -28,30 +28,63 @@ static val of_kind(arena *a, val extensions, const char *kind)
     return items;
 }
 
-static val unknown(arena *a, const char *where, const char *kind, const char *name, val items)
+static val path_to(arena *a, val path, const char *key)
+{
+    return val_append(a, path, val_str(a, key));
+}
+
+static val path_at(arena *a, val path, size_t index)
+{
+    return val_append(a, path, val_int(a, (int64_t)index));
+}
+
+static val unknown(arena *a, val path, const char *where, const char *kind, const char *name, val items)
 {
     val names = NULL;
     for (size_t i = 0; i < val_len(items); i++)
         names = val_with(a, names, name_of(val_at(items, i)), val_null());
     const char *near = text_nearest_key(name, names);
-    return val_fail(a, "invalid", "%s names the %s \"%s\", but there is none%s%s%s", where, kind, name,
-                    near ? " (did you mean \"" : "", near ? near : "", near ? "\"?)" : "");
+    val failure = val_fail(a, "invalid", "%s names the %s \"%s\", but there is none%s%s%s", where, kind, name,
+                           near ? " (did you mean \"" : "", near ? near : "", near ? "\"?)" : "");
+    return path ? val_fail_with(a, failure, path) : failure;
+}
+
+/* NULL if each of the `names`, which stand at `path`, is among the items. */
+static val check_names(arena *a, val path, const char *where, const char *kind, val names, val items)
+{
+    for (size_t i = 0; i < val_len(names); i++) {
+        const char *name = val_str_or(val_at(names, i), "");
+        if (pipeline_find(items, name) == val_len(items))
+            return unknown(a, path_at(a, path, i), where, kind, name, items);
+    }
+    return NULL;
+}
+
+static val joined(arena *a, val items, val more)
+{
+    for (size_t i = 0; i < val_len(more); i++)
+        items = val_append(a, items, val_at(more, i));
+    return items;
 }
 
 /* An entry of the file that gives no answer itself is about the one in C that has its name. */
-static val gather(arena *a, const char *kind, val written, val registered)
+static val gather(arena *a, const char *kind, const char *key, val agent, val extensions)
 {
+    val written = val_get(agent, key), registered = of_kind(a, extensions, kind);
     val items = val_list(a, NULL, 0);
     val enabled = val_object(a, "enabled", val_bool(true), NULL);
     for (size_t i = 0; i < val_len(written); i++) {
-        val item = val_at(written, i);
+        val item = val_at(written, i), path = path_at(a, path_to(a, NULL, key), i);
         val in_c = val_at(registered, pipeline_find(registered, name_of(item)));
         bool answers = val_get(item, "reply") || val_get(item, "tool");
         if (answers && in_c)
-            return val_fail(a, "invalid", "the %s \"%s\" is both in the agent file and in C", kind,
-                            name_of(item));
+            return val_fail_with(a,
+                                 val_fail(a, "invalid",
+                                          "the %s \"%s\" is both in the agent file and in C; rename one",
+                                          kind, name_of(item)),
+                                 path);
         if (!answers && !in_c)
-            return unknown(a, "the agent file", kind, name_of(item), registered);
+            return unknown(a, path, "an entry with no reply or tool", kind, name_of(item), registered);
         item = settings_merge(a, answers ? val_object(a, "origin", val_str(a, "file"), NULL) : in_c, item);
         items = val_append(a, items, settings_merge(a, enabled, item));
     }
@@ -65,14 +98,17 @@ static val gather(arena *a, const char *kind, val written, val registered)
     return items;
 }
 
-static val move_to_front(arena *a, val handlers, val names, const char *by)
+/* `owner`, at `path`, is the agent or the profile whose intercept_order counts. */
+static val move_to_front(arena *a, val handlers, val owner, val path, const char *by)
 {
+    val names = val_get(owner, "intercept_order");
+    val failure = check_names(a, path_to(a, path, "intercept_order"), by, "handler", names, handlers);
+    if (failure)
+        return failure;
     val ordered = val_list(a, NULL, 0);
     for (size_t i = 0; i < val_len(names); i++) {
         const char *name = val_str_or(val_at(names, i), "");
         val item = val_at(handlers, pipeline_find(handlers, name));
-        if (!item)
-            return unknown(a, by, "handler", name, handlers);
         if (pipeline_find(ordered, name) == val_len(ordered))
             ordered = val_append(a, ordered, val_with(a, item, "moved_by", val_str(a, by)));
     }
@@ -82,39 +118,52 @@ static val move_to_front(arena *a, val handlers, val names, const char *by)
     return ordered;
 }
 
-static bool lists(val names, const char *name)
-{
-    for (size_t i = 0; i < val_len(names); i++)
-        if (val_is_str(val_at(names, i), name))
-            return true;
-    return false;
-}
-
 static val switch_by_profile(arena *a, val items, val profile, const char *by)
 {
     val switched = val_list(a, NULL, 0);
     for (size_t i = 0; i < val_len(items); i++) {
         val item = val_at(items, i);
-        bool off = lists(val_get(profile, "disable"), name_of(item));
-        if (off || lists(val_get(profile, "enable"), name_of(item)))
+        bool off = val_has_item(val_get(profile, "disable"), val_get(item, "name"));
+        if (off || val_has_item(val_get(profile, "enable"), val_get(item, "name")))
             item = val_with(a, val_with(a, item, "enabled", val_bool(!off)), "switched_by", val_str(a, by));
         switched = val_append(a, switched, item);
     }
     return switched;
 }
 
-static val check_switches(arena *a, val profile, const char *by, val handlers, val openers)
+static val check_switches(arena *a, val profile, val path, const char *by, val items)
 {
-    static const char *const keys[] = {"enable", "disable"};
-    for (size_t k = 0; k < COUNT_OF(keys); k++) {
-        val names = val_get(profile, keys[k]);
-        for (size_t i = 0; i < val_len(names); i++) {
-            const char *name = val_str_or(val_at(names, i), "");
-            if (pipeline_find(handlers, name) == val_len(handlers) &&
-                pipeline_find(openers, name) == val_len(openers))
-                return unknown(a, by, "handler", name, handlers);
+    val failure =
+        check_names(a, path_to(a, path, "enable"), by, "handler", val_get(profile, "enable"), items);
+    return failure ? failure
+                   : check_names(a, path_to(a, path, "disable"), by, "handler", val_get(profile, "disable"),
+                                 items);
+}
+
+/* A check on a misspelt tool would never run. An MCP server's tools are not known until it is asked. */
+static val check_tool_names(arena *a, val agent, val in_c)
+{
+    static const char *const keys[] = {"handlers", "openers", "checks"};
+    val tools = joined(a, val_get(agent, "tools"), in_c), failure = NULL;
+    for (size_t k = 0; k < COUNT_OF(keys) && !val_get(agent, "mcp"); k++) {
+        val items = val_get(agent, keys[k]);
+        for (size_t i = 0; i < val_len(items) && !failure; i++) {
+            val item = val_at(items, i), tool = val_get(item, "tool");
+            val path = path_to(a, path_at(a, path_to(a, NULL, keys[k]), i), tool ? "tool" : "tools");
+            failure = check_names(a, path, name_of(item), "tool",
+                                  tool ? VAL_LIST_OF(a, tool) : val_get(item, "tools"), tools);
         }
     }
+    return failure;
+}
+
+static val check_opener(arena *a, const char *name, val openers)
+{
+    val chosen = name ? val_at(openers, pipeline_find(openers, name)) : NULL;
+    if (name && !chosen)
+        return unknown(a, NULL, "the turn", "opener", name, openers);
+    if (name && !val_is_true(val_get(chosen, "enabled")))
+        return val_fail(a, "invalid", "the opener \"%s\" is disabled", name);
     return NULL;
 }
 
@@ -126,20 +175,19 @@ static val add_check(arena *a, val checks, const char *name, const char *hook, b
 }
 
 /* At each hook the model-free ones come first, so that a guard model is not sent what they would block. */
-static val gather_checks(arena *a, val agent, val extensions)
+val pipeline_checks(arena *a, val agent, val extensions)
 {
     val input = val_get(agent, "input");
     val checks = add_check(a, NULL, "label", "pre_turn", true);
     checks = add_check(a, checks, "local_only", "pre_model", val_len(val_get(input, "local_only")) > 0);
     for (size_t i = 0; i < BUILT_IN_CHECK_COUNT; i++)
-        checks = add_check(a, checks, BUILT_IN_CHECKS[i], "pre_response",
-                           !lists(val_get(val_get(agent, "protect"), "off"), BUILT_IN_CHECKS[i]));
+        checks = add_check(
+            a, checks, BUILT_IN_CHECKS[i], "pre_response",
+            !val_has_item(val_get(val_get(agent, "protect"), "off"), val_str(a, BUILT_IN_CHECKS[i])));
     val patterns = val_get(agent, "checks");
     for (size_t i = 0; i < val_len(patterns); i++)
         checks = val_append(a, checks, val_with(a, val_at(patterns, i), "origin", val_str(a, "file")));
-    val in_c = of_kind(a, extensions, "check");
-    for (size_t i = 0; i < val_len(in_c); i++)
-        checks = val_append(a, checks, val_at(in_c, i));
+    checks = joined(a, checks, of_kind(a, extensions, "check"));
     checks = add_check(a, checks, "input_guard", "pre_turn", val_get(input, "guard") != NULL);
     return add_check(a, checks, "output_guard", "pre_response", val_get(agent, "output_guard") != NULL);
 }
@@ -155,26 +203,24 @@ val pipeline_resolve(arena *a, val settings, val extensions)
                         profile_name, near ? " (did you mean \"" : "", near ? near : "", near ? "\"?)" : "");
     }
     const char *by = val_str_or(val_strf(a, "profile %s", profile ? profile_name : ""), "");
-    val handlers = gather(a, "handler", val_get(agent, "handlers"), of_kind(a, extensions, "handler"));
-    val openers = gather(a, "opener", val_get(agent, "openers"), of_kind(a, extensions, "opener"));
+    val handlers = gather(a, "handler", "handlers", agent, extensions);
+    val openers = gather(a, "opener", "openers", agent, extensions);
     if (val_failed(handlers) || val_failed(openers))
         return val_failed(handlers) ? handlers : openers;
-    val order = val_get(profile, "intercept_order");
-    handlers = move_to_front(a, handlers, order ? order : val_get(agent, "intercept_order"),
-                             order ? by : "intercept_order");
-    val failure = val_failed(handlers) ? handlers : check_switches(a, profile, by, handlers, openers);
-    if (failure)
-        return failure;
+    val path = profile ? path_to(a, path_to(a, NULL, "profiles"), profile_name) : NULL;
+    handlers = val_get(profile, "intercept_order")
+                   ? move_to_front(a, handlers, profile, path, by)
+                   : move_to_front(a, handlers, agent, NULL, "intercept_order");
+    if (val_failed(handlers))
+        return handlers;
+    val tools = of_kind(a, extensions, "tool");
     openers = switch_by_profile(a, openers, profile, by);
-    const char *opener = val_str_or(val_get(settings, "opener"), NULL);
-    val chosen = opener ? val_at(openers, pipeline_find(openers, opener)) : NULL;
-    if (opener && !chosen)
-        return unknown(a, "the turn", "opener", opener, openers);
-    if (opener && !val_is_true(val_get(chosen, "enabled")))
-        return val_fail(a, "invalid", "the opener \"%s\" is disabled", opener);
+    val failure = check_switches(a, profile, path, by, joined(a, handlers, openers));
+    if (failure || (failure = check_tool_names(a, agent, tools)) ||
+        (failure = check_opener(a, val_str_or(val_get(settings, "opener"), NULL), openers)))
+        return failure;
     return val_object(a, "handlers", switch_by_profile(a, handlers, profile, by), "openers", openers,
-                      "checks", gather_checks(a, agent, extensions), "tools", of_kind(a, extensions, "tool"),
-                      NULL);
+                      "checks", pipeline_checks(a, agent, extensions), "tools", tools, NULL);
 }
 
 pawl_val pawl_pipeline(pawl_host *h, pawl_val settings)
@@ -185,5 +231,7 @@ pawl_val pawl_pipeline(pawl_host *h, pawl_val settings)
         return failure;
     settings = settings_merge(a, h->app.settings, settings);
     val extensions = extensions_list(&h->app, a, val_get(settings, "agent"));
-    return val_failed(extensions) ? extensions : val_copy(a, pipeline_resolve(a, settings, extensions));
+    if (val_failed(extensions))
+        return extensions;
+    return val_copy(a, pipeline_resolve(a, settings, extensions_with_files(&h->app, a, extensions)));
 }

@@ -6,7 +6,9 @@
 /* {"handlers", "openers", "checks", "tools"}: lists in which each has a "name" and an "origin" ("file",
  * "built-in", "program" or a plugin's path). A handler or opener has "enabled", and "moved_by" or
  * "switched_by" if a key of the agent file did that. "tools" holds only those that are written in C. Fails
- * with "invalid". */
+ * with "invalid", whose data is the path of what is wrong in the agent's definition, if it is there. */
 val pipeline_resolve(arena *a, val settings, val extensions);
+/* Just the checks, which even a turn that cannot be resolved has. */
+val pipeline_checks(arena *a, val agent, val extensions);
 /* The index in such a list, or its length if none has the name. */
 size_t pipeline_find(val items, const char *name);

@@ -181,15 +181,19 @@ pawl_val agent_workflow(pawl_ctx *c, pawl_val message)
     val agent = val_get(settings, "agent");
     if (val_kind_of(agent) != VAL_OBJECT)
         return pawl_fail("invalid", "%s needs the setting \"agent\"; see pawl_agent_file", PAWL_AGENT);
-    val pipeline = pipeline_resolve(frame_arena(), settings, extensions_of_turn(c, agent));
-    if (val_failed(pipeline))
-        return pipeline;
+    val extensions = extensions_of_turn(c, agent);
+    val pipeline = val_get(settings, "opener") && !val_is_null(message)
+                       ? pawl_fail("invalid", "a turn has a message or an opener, and not both")
+                       : pipeline_resolve(frame_arena(), settings, extensions);
+    val failure = val_failed(pipeline) ? pawl_fail("invalid", "%s", val_failure_message(pipeline)) : NULL;
+    if (failure)
+        pipeline = pawl_object("checks", pipeline_checks(frame_arena(), agent, extensions), NULL);
     val text = val_is_null(message) ? pawl_str(OPENING) : turn_text(message);
     pawl_set_local(
         c, TURN,
         pawl_object("settings", settings, "pipeline", pipeline, "message", message, "text", text, NULL));
     pawl_set_local(c, TURN_STREAMS, pawl_bool(checks_can_stream(pipeline)));
     const pawl_scope_opts opts = {.session = val_str_or(val_get(settings, "session"), NULL)};
-    val answer = pawl_scope(c, TURN_SCOPE, take_turn, NULL, &opts);
+    val answer = failure ? failure : pawl_scope(c, TURN_SCOPE, take_turn, NULL, &opts);
     return val_failed(answer) ? check_failure(c, answer) : answer;
 }

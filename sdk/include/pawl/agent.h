@@ -1,7 +1,9 @@
 /* Agents. A turn is a run of the workflow PAWL_AGENT, which every host has. Its input is the user's message
- * and its output the answer. Its settings are those that pawl_agent_file gives, with any of these: "session"
- * the conversation that it continues "opener"   the opener that answers it, in place of a message "profile"
- * the profile of the agent file that orders its handlers
+ * and its output the answer. Its settings are those that pawl_agent_file gives, with any of these:
+ *
+ *   "session"  the conversation that it continues
+ *   "opener"   the opener that answers it, in place of a message
+ *   "profile"  the profile of the agent file that orders its handlers
  *
  * Every turn goes through the input screen, the handlers in order, the model if none of them answered, and
  * the response checks. What a program registers here applies to all of its agents. */

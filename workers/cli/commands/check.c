@@ -27,11 +27,23 @@ static int check_batch(cli *c, const char *path)
     return code;
 }
 
+static bool check_pipelines(cli *c, const char *path, val settings)
+{
+    val profiles = val_get(val_get(settings, "agent"), "profiles");
+    bool good =
+        (c->host || cli_open(c, &(cli_opening){.no_store = true})) && settings_pipeline(c, path, settings);
+    for (size_t i = 0; good && i < val_len(profiles); i++)
+        good = settings_pipeline(c, path, pawl_with(settings, "profile", pawl_str(pawl_key_at(profiles, i))));
+    return good;
+}
+
 static int check_settings(cli *c, const char *path)
 {
     val settings = agentfile_check(frame_arena(), path), agent = val_get(settings, "agent");
     if (val_failed(settings))
         return cli_refuse(c, settings);
+    if (agent && !check_pipelines(c, path, settings))
+        return CODE_USAGE;
     if (c->json)
         pen_json(&c->out, settings);
     else if (agent)

@@ -12,10 +12,24 @@ extern const cli_command RUN_COMMAND, RESUME_COMMAND, WORK_COMMAND, LS_COMMAND, 
 #define QUIET_OPTION {"quiet", NULL, "show no progress"}
 #define DETACH_OPTION {"detach", NULL, "only queue the work, for `work` or `resume` to do"}
 #define PARALLEL_OPTION {"parallel", "N", "how many runs to drive at once (default: 8 for agents, else 256)"}
+#define PROFILE_OPTION {"profile", "NAME", "order and enable handlers by this profile of the agent file"}
+#define SETTINGS_OPTIONS \
+    PROFILE_OPTION, {"model", "YAML", "use this model"}, {"budget", "YAML", "limit cost, tokens or time"}, \
+    {"policy", "YAML", "answer approvals by these rules, before the agent file's"}
 // clang-format on
 
 /* Agents mostly wait for a model's server, which has limits of its own. */
 enum { AGENTS_AT_ONCE = 8 };
+
+/* settings.c. All three say why if they fail. */
+
+/* A run's settings, from the options and the agent file, which may be NULL. NULL on failure. */
+val settings_read(cli *c, const char *agent_file);
+/* What pawl_pipeline gives for settings that were read from `agent_file`. Only an agent with code in C needs
+ * the host to be open. NULL on failure. */
+val settings_pipeline(cli *c, const char *agent_file, val settings);
+/* cli_open, for a command whose first operand may be an agent file: it also sees that a turn can be taken. */
+bool settings_open(cli *c, val settings, const cli_opening *how);
 
 /* each.c: `run --each`, once the workflow and its settings are known. Returns the exit code. */
 int run_each(cli *c, const char *workflow, const char *name, val settings);

@@ -127,7 +127,8 @@ static int plan_and_drive(cli *c, lines *file, drive_batch *batch)
         pen_line(&c->err, INK_PLAIN, "Nothing to run: %s has no lines.", file->name);
     } else if (code != CODE_FAILED && batch->count > 0) {
         bool open =
-            cli_open(c, &(cli_opening){.create = true, .driving = DRIVE_MANY, .workflow = batch->workflow});
+            settings_open(c, batch->settings,
+                          &(cli_opening){.create = true, .driving = DRIVE_MANY, .workflow = batch->workflow});
         int driven = open ? drive_many(c, batch) : CODE_USAGE;
         if (open && code != CODE_OK)
             cli_fail(c, code,

@@ -1,8 +1,6 @@
 /* `run`. All that can be wrong with the input is found before the store is opened. */
-#include "journal/base/limits.h"
 #include "sdk/agent/agent.h"
 #include "sdk/frame.h"
-#include "workers/agentfile/agentfile.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/drive.h"
 
@@ -19,24 +17,22 @@ static bool names_agent_file(const cli *c, const char *target)
     return (!cli_has_code(c) || strchr(target, '/')) && access(target, F_OK) == 0;
 }
 
-static bool is_id(const char *id)
-{
-    static const char ALLOWED[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:@+=";
-    return id[strspn(id, ALLOWED)] == '\0' && strlen(id) <= LIMIT_ID_BYTES;
-}
-
 /* What is wrong with this combination of arguments, or NULL. */
 static const char *misuse(const cli *c, bool agent)
 {
-    const char *message = c->operands[1], *id = cli_value(c, "id");
+    const char *message = c->operands[1];
     if (message && !agent)
         return "a workflow takes no message; give its input as --input JSON";
     if ((message != NULL) + (cli_value(c, "input") != NULL) + (cli_value(c, "each") != NULL) > 1)
         return "give only one of a message, --input and --each";
     if (cli_value(c, "parallel") && !cli_value(c, "each"))
         return "--parallel goes with --each FILE";
-    if (id && !is_id(id))
-        return "--id takes up to 200 ASCII letters, digits and - _ . : @ + =";
+    if (!agent && (cli_value(c, "session") || cli_value(c, "profile") || cli_value(c, "opener")))
+        return "--session, --profile and --opener go with an agent file";
+    if (cli_value(c, "opener") && (message || cli_value(c, "input") || cli_value(c, "each")))
+        return "an opener takes no message; leave one of them out";
+    if (cli_value(c, "session") && cli_value(c, "each"))
+        return "a batch's lines have no order, so they cannot share a --session; pipe them to `chat`";
     if (strcmp(c->operands[0], AGENT_WORKFLOW) == 0)
         return "to run an agent, name its file";
     return NULL;
@@ -46,7 +42,8 @@ static const char *misuse(const cli *c, bool agent)
 static void warn_if_settled(cli *c)
 {
     const char *id = cli_value(c, "id");
-    bool has_settings = cli_value(c, "model") || cli_value(c, "budget") || cli_value(c, "policy");
+    bool has_settings = cli_value(c, "model") || cli_value(c, "budget") || cli_value(c, "policy") ||
+                        cli_value(c, "session") || cli_value(c, "profile");
     if (id && has_settings && val_is_str(val_get(pawl_report(c->host, id), "id"), id))
         pen_line(&c->err, INK_WARN,
                  "Note: run %s exists, and keeps the model, budget and policy that it started with.", id);
@@ -59,12 +56,9 @@ static int run(cli *c)
     const char *wrong = misuse(c, agent);
     if (wrong)
         return cli_fail(c, CODE_USAGE, "%s", wrong);
-    val settings = agentfile_settings(frame_arena(), &(agentfile_sources){.agent_file = agent ? target : NULL,
-                                                                          .model = cli_value(c, "model"),
-                                                                          .budget = cli_value(c, "budget"),
-                                                                          .policy = cli_value(c, "policy")});
-    if (val_failed(settings))
-        return cli_refuse(c, settings);
+    val settings = settings_read(c, agent ? target : NULL);
+    if (!settings)
+        return CODE_USAGE;
     const char *workflow = agent ? AGENT_WORKFLOW : target;
     const char *name = val_str_or(val_get(val_get(settings, "agent"), "name"), NULL);
     if (cli_value(c, "each"))
@@ -76,7 +70,8 @@ static int run(cli *c)
         return CODE_USAGE;
     if (c->operands[1] && val_len(input) == 0)
         return cli_fail(c, CODE_USAGE, "the message is empty; write one, or leave it out");
-    if (!cli_open(c, &(cli_opening){.create = true, .driving = DRIVE_ONE, .workflow = workflow}))
+    if (!settings_open(c, settings,
+                       &(cli_opening){.create = true, .driving = DRIVE_ONE, .workflow = workflow}))
         return CODE_USAGE;
     warn_if_settled(c);
     val id = pawl_start(c->host, workflow, input,
@@ -90,9 +85,9 @@ static const cli_option OPTIONS[] = {
     DETACH_OPTION,
     {"each", "FILE", "one run for each line of JSON; the same command continues the batch"},
     PARALLEL_OPTION,
-    {"model", "YAML", "use this model"},
-    {"budget", "YAML", "limit cost, tokens or time"},
-    {"policy", "YAML", "answer approvals by these rules, before the agent file's"},
+    {"session", "NAME", "continue this conversation, or start it"},
+    {"opener", "NAME", "answer with this opener, in place of a message"},
+    SETTINGS_OPTIONS,
     QUIET_OPTION,
     {NULL}};
 

@@ -1,0 +1,136 @@
+"""The keys of an agent file that govern its turns, and the options that choose among them."""
+
+import shutil
+
+import pytest
+from harness import BAD_INPUT, BUILD, ROOT, script
+
+PLUGIN = BUILD / "examples/library_plugin.so"
+HEAD = "model: {provider: script, rules: [{say: model}]}\n"
+HOURS = "The library is open 9:00 to 17:00, Monday to Friday.\n"
+FALLBACK = "I can give the opening hours, or set your daily brief.\n"
+
+
+@pytest.fixture(params=["file", "option", "plugins key"])
+def library(request, folder):
+    """The arguments that name the example's agent, in each of its forms."""
+    shutil.copytree(ROOT / "examples/library", folder.path, dirs_exist_ok=True)
+    if request.param == "plugins key":
+        folder.write("bare.yaml", (folder / "bare.yaml").read_text() + f"plugins: [{PLUGIN}]\n")
+    return {"file": ["agent.yaml"], "option": ["bare.yaml", "--plugin", PLUGIN]}.get(
+        request.param, ["bare.yaml"]
+    )
+
+
+def test_the_library_example_answers_with_no_model(pawl, folder, library):
+    assert pawl("run", *library, "--opener", "welcome").stdout.startswith("Welcome to the library.")
+    assert pawl("run", *library, "When is the Library open?").stdout == HOURS
+    for said, time in ("brief me at 7", "07:00"), ("Brief me at 08:05.", "08:05"), ("brief me at 0", "00:00"):
+        assert pawl("run", *library, said).stdout == f"Your daily brief is set for {time}.\n"
+        assert (folder / "brief.txt").read_text() == time + "\n"
+    assert [run["tokens"] for run in pawl.json("ls")] == [0] * 5
+
+
+def test_the_library_example_passes_on_what_it_does_not_understand(pawl, folder, library):
+    for said in "brief me at 7 pm", "don't brief me at 7", "brief me at 24", "brief me at 7:5":
+        assert pawl("run", *library, said).stdout == FALLBACK
+    assert not (folder / "brief.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ("handlers:\n- name: a\n  match: '('\n  reply: x", 4, "match: the pattern is not valid"),
+        ("handlers:\n- name: a\n  match: (a)\n  reply: x {{2}}", 5, "{{2}} is no group"),
+        ("handlers:\n- name: a\n  match: a\n  reply: x {{result}}", 5, "no tool has run"),
+        ("handlers:\n- name: a\n  match: a\n  reply: {{user}}", 5, "in quotes"),
+        ("handlers:\n- name: a\n  match: a\n  reply:", 5, '"reply" is empty'),
+        ("handlers:\n- name: a\n  match: a\n  tool: gone", 5, 'the tool "gone", but there is none'),
+        ("handlers:\n- name: a\n  match: a\n  reply: x\n  arguments: {}", 6, 'goes with "tool"'),
+        ("handlers:\n- name: a\n  reply: x", 3, 'needs "match"'),
+        ("handlers:\n- name: a\n  match: x", 3, "no answer"),
+        ("handlers:\n- name: a\n  enabled: false", 3, 'the handler "a", but there is none'),
+        ("handlers:\n- {name: a, match: a, reply: x}\n- {name: a, match: b, reply: y}", 4, "line 3 is named"),
+        ("openers:\n- name: a\n  match: x\n  reply: y", 4, 'unknown key "match"'),
+        ("handlers: [{name: hours, match: a, reply: x}]\nintercept_order:\n- huors", 4, 'mean "hours"'),
+        ("profiles:\n  p:\n    disable:\n    - gone", 5, 'the handler "gone"'),
+        ("profiles:\n  p:\n    enable: a\n    disable: a", 5, "both enabled and disabled"),
+        ("plugins:\n- gone.so", 3, "cannot read the plugin"),
+        ("plugins:\n- agent.yaml", 3, "cannot load the plugin"),
+        ("input:\n  refuse: [secrets]", 3, "public, internal, personal or secret"),
+        ("input:\n  guard: {model: {provider: script, rules: [{say: x}]}}", 3, 'needs "policy"'),
+        ("output_guard:\n  policy: x\n  model: {provider: nobody}", 4, "provider"),
+        ("protect:\n  off: [credential]", 3, "credentials, identity or internal"),
+        ("protect:\n  terms: ['']", 3, "is empty"),
+        ("protect:\n  secrets_env: [$TOKEN]", 3, "names of variables"),
+        ("checks:\n- name: a\n  hook: after\n  match: x", 4, "pre_turn, pre_model"),
+        ("checks:\n- name: a\n  hook: pre_turn\n  match: '['", 5, "pattern"),
+        ("checks:\n- name: a\n  hook: pre_turn\n  match: x\n  tools: [t]", 6, "goes with the hooks"),
+        ("checks:\n- name: a\n  hook: pre_tool\n  match: x\n  tools: [gone]", 6, 'the tool "gone"'),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(pawl, folder, text, line, cause):
+    said = pawl("check", folder.write("agent.yaml", HEAD + text + "\n"), code=BAD_INPUT).stderr
+    assert said.startswith(f"pawl: agent.yaml:{line}: ")
+    assert cause in said
+    assert said.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--profile", "nihgt"], 'no profile "nihgt" (did you mean "night"?)'),
+        (["--opener", "hello"], 'the opener "hello", but there is none'),
+        (["--opener", "off"], "is disabled"),
+        (["--opener", "off", "Hi."], "takes no message"),
+        (["--session", "a/b"], "--session takes"),
+    ],
+)
+def test_a_bad_option_starts_nothing(pawl, folder, options, cause):
+    agent = folder.agent(profiles={"night": {}}, openers=[{"name": "off", "reply": "x", "enabled": False}])
+    assert cause in pawl("run", agent, *options, code=BAD_INPUT).stderr
+    assert not (folder / ".pawl").exists()
+
+
+def test_a_guard_needs_a_price_under_a_limit_on_cost(pawl, folder):
+    model = script({"say": "x"})
+    agent = folder.agent(
+        model=model | {"price": {"input": 1, "output": 1}},
+        output_guard={"policy": "Be kind.", "model": model},
+        budget={"cost": 1},
+    )
+    assert "needs the model's price" in pawl("check", agent, code=BAD_INPUT).stderr
+
+
+def test_profiles_reorder_and_disable_handlers_from_the_file_and_a_plugin(pawl, folder):
+    agent = folder.agent(
+        plugins=[str(PLUGIN)],
+        handlers=[
+            {"name": "closed", "match": "open", "reply": "Closed."},
+            {"name": "brief", "enabled": False},
+        ],
+        profiles={
+            "day": {"intercept_order": ["opening_hours"], "enable": ["brief"]},
+            "none": {"disable": ["closed", "opening_hours"]},
+        },
+    )
+    assert pawl("run", agent, "library open").stdout == "Closed.\n"
+    assert pawl("run", agent, "library open", "--profile", "day").stdout == HOURS
+    assert pawl("run", agent, "library open", "--profile", "none").stdout == "You said: library open\n"
+    assert pawl("run", agent, "brief me at 7").stdout == "You said: brief me at 7\n"
+    assert "07:00" in pawl("run", agent, "brief me at 7", "--profile", "day").stdout
+
+
+def test_the_keys_that_check_take_hold(pawl, folder):
+    guard = script(
+        {"user": "plum", "say": {"allow": False, "reason": "fruit"}}, {"say": {"allow": True, "reason": ""}}
+    )
+    agent = folder.agent(
+        refusal="No.",
+        input={"refuse": "Personal", "guard": {"policy": "No fruit.", "model": guard}},
+        protect={"terms": ["Project Heron"], "identity": ["0042"], "secrets_env": "DOOR_CODE"},
+        checks=[{"name": "rude", "hook": "pre_turn", "match": "oaf"}],
+    )
+    for said in "I am a@example.org", "a plum", "project heron", "id 0042", "open sesame", "you oaf":
+        assert pawl("run", agent, said, env={"DOOR_CODE": "open sesame"}).stdout == "No.\n"
+    assert pawl("run", agent, "id 42").stdout == "You said: id 42\n"
