@@ -23,7 +23,9 @@ def run(workflow, **keys):
 
 
 def world(folder):
-    return sorted((file.name.split("-")[0], json.loads(file.read_text())) for file in (folder / "world").iterdir())
+    return sorted(
+        (file.name.split("-")[0], json.loads(file.read_text())) for file in (folder / "world").iterdir()
+    )
 
 
 def test_a_large_order_ships_once_it_is_approved(order, folder):

@@ -32,7 +32,9 @@ def test_the_page_on_testing_has_every_function_of_the_kit():
 def test_the_example_of_a_sweep_passes(tmp_path):
     (code,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/testing.md").read_text(), re.DOTALL)
     (tmp_path / "sweep.c").write_text(code)
-    compiler = re.search(r"^CMAKE_C_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
+    compiler = re.search(r"^CMAKE_C_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[
+        1
+    ]
     flags = [f"-I{HEADERS.parent}", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lpawl"]
     if sanitizers := os.environ.get("PAWL_SANITIZE"):
         flags.append(f"-fsanitize={sanitizers}")
