@@ -30,5 +30,5 @@ int64_t budget_watch_time(scope *c);
 /* The scope's budgets as a child run needs them, or NULL; and the other way. */
 val budget_describe(const scope *c, arena *a);
 void budget_inherit(scope *top, val described);
-/* Deletes the rows of the budget that `keeper` keeps. */
-void budget_discard(scope *keeper);
+/* Deletes the rows of the budget whose keeper is `c`. */
+void budget_discard(scope *c);

@@ -140,8 +140,8 @@ static void redo(rewinding *w, node *n)
             n = outer;
     }
     /* An approval in a tool is for one call of what follows it. */
-    node *gate = node_before(n);
-    if (n != w->replaced && gate && gate->kind == CALL_APPROVAL && n->parent->kind == CALL_TOOL)
+    node *gate = n->parent && n->parent->kind == CALL_TOOL ? node_before(n) : NULL;
+    if (n != w->replaced && gate && gate->kind == CALL_APPROVAL)
         n = gate;
     /* A branch keeps its place among the others, and starts again inside. */
     if (!n->parent || CALL_TRAITS[n->kind].parallel) {
@@ -268,6 +268,7 @@ static bool can_follow(const node *n)
 
 void rewind_to_call(rewinding *w, node *n, bool replace)
 {
+    INVARIANT(n->parent);
     const node *before = node_before(n);
     for (const node *outer = n; outer->parent; outer = outer->parent) {
         if (outer->kind == CALL_APPROVAL && outer->parent->kind == CALL_BUDGET)

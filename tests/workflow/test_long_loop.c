@@ -11,7 +11,7 @@
 enum {
     USUAL_STEPS = 4000,
     SHORT_STEPS = 10,
-    RESUMES = 9,
+    RESUMES = 41,
     MOST_GROWTH_BYTES = 128 * 1024,
     MOST_RECORDS = 1000
 };
