@@ -194,13 +194,22 @@ static void compare_with_record(scope *c, val result)
                   json_excerpt(&c->arena, result));
 }
 
+/* Its caller could not catch these codes, or tell them from a real cancel or halt. */
+static val disarmed(scope *c, val result)
+{
+    if (!val_failed_as(result, "halted") && (c->cancelled || !val_failed_as(result, "cancelled")))
+        return result;
+    val failure = val_fail(&c->arena, "failed", "%s", val_failure_message(result));
+    return val_fail_with(&c->arena, failure, val_failure_data(result));
+}
+
 _Noreturn void nest_close(scope *c, val result)
 {
     scope_run_deferred(c);
     scope_wait_for_children(c);
     if (c->halt || c->frame.error)
         result = c->halt ? c->halt : c->frame.error;
-    result = result ? val_ordinary(&c->arena, result) : val_null();
+    result = result ? disarmed(c, val_ordinary(&c->arena, result)) : val_null();
     const node *left = call_next(c);
     if (left && val_failed(result))
         call_diverge(c, left, "fails before it with \"%s\"", val_failure_message(result));
