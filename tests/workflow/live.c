@@ -1,16 +1,14 @@
 #include "tests/workflow/live.h"
 
-#include <ftw.h>
+#include "tests/workflow/scratch.h"
+
 #include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 enum { MOST_HOSTS = 4, PATIENCE_S = 60 };
 
-static char folder[PATH_MAX];
 static pawl_host *hosts[MOST_HOSTS];
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -28,7 +26,7 @@ static pawl_host **slot_of(const pawl_host *host)
 pawl_host *live_open(pawl_setup_fn setup, bool on_demand)
 {
     pawl_host **slot = slot_of(NULL);
-    *slot = pawl_open(setup, &(pawl_open_opts){folder, .on_demand = on_demand});
+    *slot = pawl_open(setup, &(pawl_open_opts){"store", .on_demand = on_demand});
     assert_ok(pawl_error());
     return *slot;
 }
@@ -37,11 +35,6 @@ void live_close(pawl_host *host)
 {
     *slot_of(host) = NULL;
     pawl_close(host);
-}
-
-const char *live_folder(void)
-{
-    return folder;
 }
 
 pawl_val live_wait(pawl_host *host, const char *run)
@@ -75,16 +68,8 @@ bool tally_reaches(tally t, int count)
 
 int live_begin(void **state)
 {
-    const char *scratch = getenv("TMPDIR");
-    snprintf(folder, sizeof folder, "%s/pawl-test-XXXXXX", scratch && *scratch ? scratch : "/tmp");
     memset(tallies, 0, sizeof tallies);
-    return mkdtemp(folder) ? rig_begin(state) : -1;
-}
-
-static int remove_one(const char *path, const struct stat *about UNUSED, int type UNUSED,
-                      struct FTW *at UNUSED)
-{
-    return remove(path);
+    return scratch_begin(state);
 }
 
 int live_end(void **state)
@@ -93,5 +78,5 @@ int live_end(void **state)
     for (size_t i = 0; i < MOST_HOSTS; i++)
         if (hosts[i])
             live_close(hosts[i]);
-    return nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS) | rig_end(state);
+    return scratch_end(state);
 }

@@ -1,4 +1,4 @@
-/* For tests of the real host. Each LIVE_TEST gets a store folder of its own, beside what a RIG_TEST gets. */
+/* For tests of the real host. Each LIVE_TEST gets what a SCRATCH_TEST does, and a store in its folder. */
 #pragma once
 
 #include "tests/workflow/rig.h"
@@ -6,7 +6,6 @@
 /* A host on the test's store, which is closed after the test unless live_close came first. */
 pawl_host *live_open(pawl_setup_fn setup, bool on_demand);
 void live_close(pawl_host *host);
-const char *live_folder(void);
 /* pawl_wait, with a timeout that only a fault reaches. */
 pawl_val live_wait(pawl_host *host, const char *run);
 

@@ -133,7 +133,7 @@ static void registers_a_name_twice(pawl_app *app)
 static void assert_does_not_open(pawl_setup_fn fn, pawl_open_opts opts, const char *code)
 {
     pawl_frame *inner = pawl_frame_open();
-    opts.store = pawl_as_str(pawl_strf("%s/new", live_folder()));
+    opts.store = "new";
     assert_null(pawl_open(fn, &opts));
     assert_refused(pawl_error(), code);
     assert_null(opendir(opts.store));
