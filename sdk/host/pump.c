@@ -137,6 +137,8 @@ static void add_claim(pump *p)
     store_op *op = &p->claim;
     p->claiming =
         !p->claimed.failed && (!h->on_demand || claim.root_count > 0) && buf_add(&p->batch, &op, sizeof op);
+    if (p->claimed.failed || p->batch.failed)
+        p->wake_ms = host_now(h) + CLAIM_AGAIN_MS;
     if (!p->claiming)
         arena_free(&p->claimed);
 }
