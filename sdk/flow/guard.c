@@ -54,10 +54,33 @@ pawl_val pawl_answer(pawl_verdict v, pawl_val value)
     return interrupt_answer(a, (verdict)v, value);
 }
 
+static bool names_budget(val effects)
+{
+    for (size_t i = 0; val_at(effects, i); i++)
+        if (val_is_str(val_at(effects, i), "budget"))
+            return true;
+    return val_is_str(effects, "budget");
+}
+
+/* A rule that approves every tool is not meant to lift the budget as well, again and again. */
+static val rules_for(arena *a, val rules, val raised)
+{
+    if (!val_is_str(val_get(raised, "effect"), "budget"))
+        return rules;
+    val kept = NULL;
+    for (size_t i = 0; i < val_len(rules); i++) {
+        val rule = val_at(rules, i);
+        if (!val_is_str(val_get(rule, "action"), "approve") || names_budget(val_get(rule, "effect")))
+            kept = val_append(a, kept, rule);
+    }
+    return kept;
+}
+
 static val apply_policy(scope *c, val raised)
 {
     arena *a = &c->arena;
-    val rule = policy_match(a, c->data, val_str_or(val_get(raised, "effect"), ""), val_get(raised, "data"));
+    val rule = policy_match(a, rules_for(a, c->data, raised), val_str_or(val_get(raised, "effect"), ""),
+                            val_get(raised, "data"));
     val does = val_get(rule, "action");
     if (!rule || val_failed(rule))
         return rule;

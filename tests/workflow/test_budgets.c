@@ -303,6 +303,17 @@ static void a_setting_puts_the_whole_run_under_a_budget(void **state)
                    "invalid");
 }
 
+static void only_a_rule_that_names_the_budget_raises_it(void **state)
+{
+    (void)state;
+    pawl_sweep_opts opts = {.settings = json("{'budget': {'cost': 80}, 'policy': [{'action': 'approve'}, "
+                                             "{'effect': '*', 'action': 'approve'}]}")};
+    assert_status(sweep_with(setup_for(four_steps), NULL, "1 2 ", &opts), "waiting");
+    opts.settings =
+        pawl_with(opts.settings, "policy", json("[{'effect': ['x', 'budget'], 'action': 'approve'}]"));
+    assert_status(sweep_with(setup_for(four_steps), NULL, "1 2 3 4 ", &opts), "completed");
+}
+
 /* Each request costs 15 cents, and reserves 20. */
 static const char DEAR[] = "{'price': {'input': 0, 'output': 100}, 'max_tokens': 2000,"
                            " 'rules': [{'say': 'ok', 'delay': '2s', 'usage': {'input': 1, 'output': 1500}}]}";
@@ -428,6 +439,7 @@ int main(void)
         RIG_TEST(an_inner_budget_cannot_outspend_the_outer_or_give_it_a_draft),
         RIG_TEST(a_handler_can_answer_a_trip_by_restoring_a_checkpoint),
         RIG_TEST(a_setting_puts_the_whole_run_under_a_budget),
+        RIG_TEST(only_a_rule_that_names_the_budget_raises_it),
         RIG_TEST(ten_children_or_branches_never_pass_one_cap),
         RIG_TEST(raising_the_cap_lets_waiting_children_finish),
         RIG_TEST(a_request_lost_in_a_crash_counts_as_its_worst_case),
