@@ -27,18 +27,25 @@
 #define LIMIT_SKILL_MESSAGE_BYTES (16L * 1024 * 1024) /* a skill's result, question or scraped page */
 #define LIMIT_SKILL_QUESTIONS 1000                    /* approvals in one call of a skill */
 #define LIMIT_SKILLS_KEPT 32                          /* processes that wait for an answer */
-#define LIMIT_MODEL_PAUSES 8           /* times that one answer may be paused and continued */
-#define LIMIT_MODEL_REPLY_BYTES (256L * 1024 * 1024) /* all that a model server sends for one attempt */
-#define LIMIT_RETRY_AFTER_MS (7L * 24 * 3600 * 1000) /* the longest wait that a server can ask for */
-#define LIMIT_MODEL_TOKENS 1000000000L               /* tokens of one kind in one request */
-#define LIMIT_MODEL_PRICE 1000000                    /* dollars a million tokens */
-#define LIMIT_MODEL_PARTS 1024                       /* tool calls and blocks in one answer */
-#define LIMIT_YAML_BYTES (16L * 1024 * 1024)         /* an agent, model or policy file */
-#define LIMIT_YAML_MERGED_KEYS 100000                /* keys that `<<` copies in one file */
-#define LIMIT_BATCH_BYTES (1L << 30)                 /* a file for --each */
+#define LIMIT_MODEL_PAUSES 8                          /* times that one answer may be paused and continued */
+#define LIMIT_MODEL_REPLY_BYTES (256L * 1024 * 1024)  /* all that a model server sends for one attempt */
+#define LIMIT_RETRY_AFTER_MS (7L * 24 * 3600 * 1000)  /* the longest wait that a server can ask for */
+#define LIMIT_MODEL_TOKENS 1000000000L                /* tokens of one kind in one request */
+#define LIMIT_MODEL_PRICE 1000000                     /* dollars a million tokens */
+#define LIMIT_MODEL_PARTS 1024                        /* tool calls and blocks in one answer */
+#define LIMIT_YAML_BYTES (16L * 1024 * 1024)          /* an agent, model or policy file */
+#define LIMIT_YAML_MERGED_KEYS 100000                 /* keys that `<<` copies in one file */
+#define LIMIT_BATCH_BYTES (1L << 30)                  /* a file for --each */
 #define LIMIT_BRANCHES 1024 /* branches of one fork, or tool calls of one reply, at work at once */
 #define LIMIT_LIVE_SCOPES \
     24000 /* scopes in one process, past which forks narrow; each takes two mappings \
            */
-#define LIMIT_TOOL_RESULT_CHARS 100000 /* of a tool's result, that a model is shown */
-#define LIMIT_REPEATED_ROUNDS 5        /* replies in a row that make the same tool calls */
+#define LIMIT_TOOL_RESULT_CHARS 100000              /* of a tool's result, that a model is shown */
+#define LIMIT_REPEATED_ROUNDS 5                     /* replies in a row that make the same tool calls */
+#define LIMIT_TOOL_NAME_BYTES 64                    /* what providers accept */
+#define LIMIT_MCP_MESSAGE_BYTES (32L * 1024 * 1024) /* one message from an MCP server */
+#define LIMIT_MCP_TOOLS 1024                        /* tools that one server lists */
+#define LIMIT_MCP_PAGES 1024                        /* pages that it lists them on */
+#define LIMIT_MCP_QUESTIONS 8                       /* times that one call may ask for more input */
+#define LIMIT_MCP_PROBE_MS 3000 /* silence after which a server is taken to want `initialize` */
+#define LIMIT_MCP_RESTING 16    /* connections that one process keeps for runs that are waiting */

@@ -1,23 +1,14 @@
 #include "sdk/agent/tools.h"
 
+#include "engine/value/value.h"
 #include "sdk/agent/skill.h"
-#include "sdk/flow/secret_names.h"
-#include "sdk/frame.h"
+#include "sdk/agent/tools_http.h"
+#include "sdk/agent/tools_mcp.h"
 
 pawl_val agent_tools(pawl_ctx *c, pawl_val agent)
 {
-    (void)c;
-    return pawl_has(agent, "tools") ? pawl_get(agent, "tools") : pawl_list(NULL, 0);
-}
-
-pawl_val agent_secret_names(pawl_val agent, pawl_val model)
-{
-    pawl_val settings = pawl_object("agent", agent, "model", model, NULL);
-    pawl_val found = pawl_failed(settings) ? settings : secret_names(frame_arena(), settings);
-    pawl_val names = pawl_failed(found) ? frame_fail(found) : pawl_list(NULL, 0);
-    for (size_t i = 0; i < val_len(found); i++)
-        names = pawl_append(names, pawl_str(pawl_key_at(found, i)));
-    return names;
+    pawl_val own = pawl_has(agent, "tools") ? pawl_get(agent, "tools") : pawl_list(NULL, 0);
+    return mcp_tools_add(c, own, val_get(agent, "mcp"));
 }
 
 pawl_val agent_tool_approve(pawl_ctx *c, pawl_val tool, pawl_val arguments)
@@ -41,6 +32,10 @@ pawl_val agent_tool_run(pawl_ctx *c, pawl_val tool, pawl_val arguments)
 {
     if (val_is_str(val_get(tool, "via"), "skill"))
         return skill_run(c, tool, arguments, !may_run_again(tool));
+    if (val_get(tool, "http"))
+        return http_tool_run(c, tool, arguments, !may_run_again(tool));
+    if (val_is_str(val_get(tool, "via"), "mcp"))
+        return mcp_tool_run(c, tool, arguments, !may_run_again(tool));
     const pawl_exec_opts program = {.command = pawl_get(tool, "command"),
                                     .input = arguments,
                                     .directory = pawl_get_str(tool, "directory"),

@@ -22,6 +22,7 @@ typedef struct {
      * False if nothing will ever happen. */
     bool (*idle)(pawl_host *h, watcher *w, int64_t until_ms);
     void (*close)(pawl_host *h);
+    void (*released)(pawl_host *h, const char *root, bool ended); /* it has left memory; may be NULL */
 } host_ops;
 
 struct pawl_host {

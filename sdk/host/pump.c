@@ -1,4 +1,5 @@
 #include "sdk/host/pump.h"
+#include "engine/run/status.h"
 
 #include "engine/run/status.h"
 #include "sdk/flow/flow.h"
@@ -40,6 +41,8 @@ static void released(void *data, const char *root, run_status status)
 {
     pawl_host *h = data;
     h->pump.claim_wanted |= status == RUN_QUEUED;
+    if (h->ops->released)
+        h->ops->released(h, root, status_ended(status));
     board_fire(&h->board, root);
 }
 

@@ -6,6 +6,7 @@
 #include "sdk/text.h"
 #include "workers/agentfile/checks.h"
 #include "workers/agentfile/handlers.h"
+#include "workers/agentfile/mcp.h"
 #include "workers/agentfile/skills.h"
 #include "workers/agentfile/tools.h"
 
@@ -64,6 +65,7 @@ static const key_rule AGENT_KEYS[] = {{"name", read_name},
                                       {"model", key_model},
                                       {"tools", tools_read},
                                       {"skills", skills_read},
+                                      {"mcp", mcp_read},
                                       {"output", key_schema},
                                       {"max_rounds", key_count},
                                       {"budget", read_budget},

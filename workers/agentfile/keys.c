@@ -59,6 +59,32 @@ val keys_read(arena *a, const node *n, const char *what, const key_rule *rules)
     return object;
 }
 
+val key_mapping(arena *a, const node *n, const char *key, key_reader *read_name, key_reader *read_value)
+{
+    if (val_kind_of(n->value) != VAL_OBJECT)
+        return node_fail(a, n, "\"%s\" must be a mapping, such as {NAME: VALUE}", key);
+    val object = NULL;
+    for (size_t i = 0; i < n->count; i++) {
+        val name = read_name(a, n->members[i].key, key);
+        val value = val_failed(name) ? name : read_value(a, n->members[i].value, val_slice(name).data);
+        if (val_failed(value))
+            return value;
+        object = val_with(a, object, val_slice(name).data, value);
+    }
+    return object;
+}
+
+val keys_refuse(arena *a, const node *n, const char *whose, ...)
+{
+    va_list keys;
+    va_start(keys, whose);
+    const char *key = NULL;
+    while ((key = va_arg(keys, const char *)) && !node_get(n, key))
+        continue;
+    va_end(keys);
+    return key ? node_fail(a, node_get(n, key), "\"%s\" is only for %s", key, whose) : NULL;
+}
+
 val key_misfit(arena *a, const node *n, const char *key, const char *wanted)
 {
     return node_fail(a, n, "\"%s\" must be %s, not %s", key, wanted,

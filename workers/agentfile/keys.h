@@ -15,6 +15,10 @@ typedef struct {
 
 /* Returns an object in the table's order. `rules` ends with a NULL key, and `what` is such as "a tool". */
 val keys_read(arena *a, const node *n, const char *what, const key_rule *rules);
+/* Reads a mapping whose keys the user chooses. NULL if it is empty. */
+val key_mapping(arena *a, const node *n, const char *key, key_reader *read_name, key_reader *read_value);
+/* NULL, or a failure if `n` has one of the keys that follow, which are only for `whose`. */
+val keys_refuse(arena *a, const node *n, const char *whose, ...) __attribute__((sentinel));
 /* The failure `"key" must be WANTED, not ...`. */
 val key_misfit(arena *a, const node *n, const char *key, const char *wanted);
 /* Gives a checker's failure, whose data is a path below `n`, the place that the path leads to. */

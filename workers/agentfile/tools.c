@@ -1,5 +1,8 @@
 #include "workers/agentfile/tools.h"
 
+#include "journal/base/limits.h"
+#include "workers/agentfile/http.h"
+
 #include <errno.h>
 #include <string.h>
 #include <strings.h>
@@ -8,8 +11,6 @@
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-enum { LONGEST_NAME = 64 }; /* what providers accept */
-
 static bool is_made_of(val text, const char *characters)
 {
     return val_len(text) > 0 && strspn(val_slice(text).data, characters) == val_len(text);
@@ -17,7 +18,7 @@ static bool is_made_of(val text, const char *characters)
 
 val tool_read_name(arena *a, const node *n, const char *key)
 {
-    return is_made_of(n->text, WORD_CHARACTERS "-") && val_len(n->text) <= LONGEST_NAME
+    return is_made_of(n->text, WORD_CHARACTERS "-") && val_len(n->text) <= LIMIT_TOOL_NAME_BYTES
                ? n->text
                : key_misfit(a, n, key, "up to 64 ASCII letters, digits, _ and -");
 }
@@ -118,17 +119,14 @@ val tool_read_pass_env(arena *a, const node *n, const char *key)
 static const key_rule TOOL_KEYS[] = {{"name", tool_read_name, .required = true},
                                      {"description", key_text},
                                      {"parameters", read_parameters},
-                                     {"command", tool_read_command, .required = true},
+                                     {"command", tool_read_command},
+                                     {"http", http_read},
                                      {"effect", tool_read_effect},
-                                     {"idempotent", key_flag},
                                      {"polling", key_flag},
                                      {"directory", tool_read_directory},
                                      {"env", tool_read_env},
                                      {"pass_env", tool_read_pass_env},
-                                     {"timeout", key_duration, "timeout_ms"},
-                                     {"approval_timeout", key_duration, "approval_timeout_ms"},
-                                     {"attempts", key_count},
-                                     {"max_output_bytes", key_count},
+                                     TOOL_CALL_KEYS,
                                      {NULL}};
 
 /* A program that cannot start is better found now than after the model has been paid to call it. */
@@ -146,14 +144,8 @@ static val check_program(arena *a, const node *command, const char *program)
     return NULL;
 }
 
-static val read_tool(arena *a, const node *n)
+val tool_check_program(arena *a, const node *n, val tool)
 {
-    val tool = keys_read(a, n, "a tool", TOOL_KEYS);
-    if (val_failed(tool))
-        return tool;
-    if (val_get(tool, "approval_timeout_ms") && !val_is_str(val_get(tool, "effect"), "destructive"))
-        return node_fail(a, node_get(n, "approval_timeout"),
-                         "this tool asks for no approval; add effect: destructive, or remove the timeout");
     val failure =
         check_program(a, node_get(n, "command"), val_slice(val_at(val_get(tool, "command"), 0)).data);
     if (failure || val_get(tool, "directory"))
@@ -162,6 +154,25 @@ static val read_tool(arena *a, const node *n)
     here.value = here.text = val_str(a, ".");
     val folder = key_path(a, &here, "directory");
     return val_failed(folder) ? folder : val_with(a, tool, "directory", folder);
+}
+
+static val read_tool(arena *a, const node *n)
+{
+    val tool = keys_read(a, n, "a tool", TOOL_KEYS);
+    if (val_failed(tool))
+        return tool;
+    if (!val_get(tool, "command") == !val_get(tool, "http"))
+        return node_fail(a, n, "a tool needs \"command\" or \"http\"%s",
+                         val_get(tool, "http") ? ", not both" : "");
+    if (val_get(tool, "approval_timeout_ms") && !val_is_str(val_get(tool, "effect"), "destructive"))
+        return node_fail(a, node_get(n, "approval_timeout"),
+                         "this tool asks for no approval; add effect: destructive, or remove the timeout");
+    if (val_get(tool, "command"))
+        return tool_check_program(a, n, tool);
+    val failure = keys_refuse(a, n, "a tool with a \"command\"", "directory", "env", "pass_env", NULL);
+    failure =
+        failure ? failure : http_check_placeholders(a, node_get(n, "http"), val_get(tool, "parameters"));
+    return failure ? failure : tool;
 }
 
 val tools_read(arena *a, const node *n, const char *key)

@@ -106,6 +106,12 @@ static void stop(pawl_host *h, effect *e)
         e->stop(e);
 }
 
+static void released(pawl_host *h, const char *root, bool ended)
+{
+    if (live(h)->tools)
+        tools_release(live(h)->tools, root, ended);
+}
+
 static bool idle(pawl_host *h, watcher *w, int64_t until_ms)
 {
     int64_t wait_ms = until_ms - clock_now_ms();
@@ -232,6 +238,7 @@ static void dismantle(live_host *l)
     writer_free(&l->writer);
     models_close(l->models);
     tools_close(l->tools);
+    l->tools = NULL;
     uv_handle_t *handles[] = {(uv_handle_t *)&l->wakeup, (uv_handle_t *)&l->before_sleep,
                               (uv_handle_t *)&l->next_turn, (uv_handle_t *)&l->poll, (uv_handle_t *)&l->hint};
     for (size_t i = 0; i < COUNT_OF(handles); i++)
@@ -265,7 +272,7 @@ static int start(live_host *l)
 
 pawl_host *pawl_open(pawl_setup_fn setup, const pawl_open_opts *opts)
 {
-    static const host_ops ops = {now_ms, draw, launch, stop, nudge, is_pumping, idle, close_host};
+    static const host_ops ops = {now_ms, draw, launch, stop, nudge, is_pumping, idle, close_host, released};
     live_host *l = calloc(1, sizeof *l);
     if (!l) {
         frame_fail(val_out_of_memory());

@@ -23,6 +23,7 @@ struct http_call {
     http_client *client;
     CURL *easy; /* NULL once the call has been dropped */
     struct curl_slist *headers;
+    void (*replied)(void *owner); /* NULL once called */
     void (*received)(void *owner, slice body);
     void (*ended)(void *owner, const http_outcome *outcome); /* NULL once released */
     void *owner;
@@ -31,7 +32,7 @@ struct http_call {
     http_timeout phase, armed;
     uv_timer_t timer;
     buf arrived;
-    bool done;
+    bool has_headers, done;
     CURLcode code;
     char detail[CURL_ERROR_SIZE];
     list_link link, news_link;
@@ -103,6 +104,7 @@ static void enter(http_call *call, http_timeout phase)
 
 void http_release(http_call *call)
 {
+    call->replied = NULL;
     call->received = NULL;
     call->ended = NULL;
     call->started_ms = uv_now(call->client->loop);
@@ -130,8 +132,23 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *data)
     return buf_add(&call->arrived, bytes, size * count) ? size * count : 0;
 }
 
+static size_t on_header(char *line, size_t size, size_t count, void *data)
+{
+    http_call *call = data;
+    if (call->replied && size * count <= 2 && (*line == '\r' || *line == '\n') && http_status(call) >= 200) {
+        call->has_headers = true;
+        list_push(&call->client->news, &call->news_link);
+    }
+    return size * count;
+}
+
 static void deliver(http_call *call)
 {
+    void (*replied)(void *owner) = call->has_headers ? call->replied : NULL;
+    if (replied) {
+        call->replied = NULL;
+        replied(call->owner);
+    }
     buf arrived = call->arrived;
     call->arrived = (buf){0};
     if (arrived.len > 0 && call->received)
@@ -151,6 +168,8 @@ static bool add_transfer(http_call *call)
            !curl_easy_setopt(call->easy, CURLOPT_ERRORBUFFER, call->detail) &&
            !curl_easy_setopt(call->easy, CURLOPT_PREREQFUNCTION, before_sending) &&
            !curl_easy_setopt(call->easy, CURLOPT_PREREQDATA, call) &&
+           !curl_easy_setopt(call->easy, CURLOPT_HEADERFUNCTION, on_header) &&
+           !curl_easy_setopt(call->easy, CURLOPT_HEADERDATA, call) &&
            !curl_easy_setopt(call->easy, CURLOPT_WRITEFUNCTION, on_body) &&
            !curl_easy_setopt(call->easy, CURLOPT_WRITEDATA, call) &&
            !curl_multi_add_handle(call->client->multi, call->easy);
@@ -168,6 +187,7 @@ http_call *http_start(http_client *client, const http_request *request, problem 
     uv_update_time(client->loop);
     *call = (http_call){.client = client,
                         .easy = easy,
+                        .replied = request->replied,
                         .received = request->received,
                         .ended = request->ended,
                         .owner = request->owner,
@@ -200,6 +220,16 @@ const char *http_header(const http_call *call, const char *name)
     struct curl_header *header = NULL;
     return curl_easy_header(call->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
                                                                                          : NULL;
+}
+
+bool http_next_header(const http_call *call, void **cursor, const char **name, const char **value)
+{
+    struct curl_header *header = *cursor = curl_easy_nextheader(call->easy, CURLH_HEADER, -1, *cursor);
+    if (header) {
+        *name = header->name;
+        *value = header->value;
+    }
+    return header != NULL;
 }
 
 int64_t http_retry_after_ms(const http_call *call)

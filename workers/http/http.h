@@ -39,6 +39,7 @@ typedef struct {
     const char *const *headers;              /* each "Name: value", then NULL */
     slice body;                              /* data is NULL for none */
     int64_t timeouts_ms[HTTP_TIMEOUT_COUNT]; /* 0 for none */
+    void (*replied)(void *owner);            /* the headers have come; may be NULL */
     void (*received)(void *owner, slice body);
     void (*ended)(void *owner, const http_outcome *outcome); /* the call is freed when it returns */
     void *owner;
@@ -57,5 +58,7 @@ void http_release(http_call *call); /* gives the reply a moment to end, so that 
 bool http_sent(const http_call *call);                            /* the server may have the request */
 int http_status(const http_call *call);                           /* 0 until it is known */
 const char *http_header(const http_call *call, const char *name); /* or NULL; lasts until the next callback */
+/* Each header in turn, as long-lived as that. Start with *cursor at NULL. */
+bool http_next_header(const http_call *call, void **cursor, const char **name, const char **value);
 /* The wait that the reply asks for, or 0. */
 int64_t http_retry_after_ms(const http_call *call);

@@ -1,5 +1,6 @@
 #include "workers/http/sse.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void skip(slice *s, size_t len)
@@ -15,6 +16,12 @@ static void read_field(sse_reader *r, slice line)
     skip(&line, name.len + (colon ? 1 : 0));
     if (line.len > 0 && line.data[0] == ' ')
         skip(&line, 1);
+    if (slice_equal(name, slice_of("id"))) {
+        buf_truncate(&r->id, 0);
+        buf_add(&r->id, line.data, line.len);
+    }
+    if (slice_equal(name, slice_of("retry")) && line.len > 0 && strspn(line.data, "0123456789") == line.len)
+        r->retry_ms = strtoll(line.data, NULL, 10);
     /* Not in the standard: older llama-servers report a failure in a field of this name. */
     bool error = slice_equal(name, slice_of("error"));
     if (error || slice_equal(name, slice_of("event"))) {
@@ -39,6 +46,11 @@ static bool end_line(sse_reader *r)
         read_field(r, line);
     else if (r->data.len == 0)
         buf_truncate(&r->name, 0);
+    if (line.len == 0 && r->id.len > 0) {
+        buf_truncate(&r->last_id, 0);
+        buf_add(&r->last_id, r->id.data, r->id.len);
+        buf_truncate(&r->id, 0);
+    }
     buf_truncate(&r->line, 0);
     return line.len == 0 && r->data.len > 0;
 }
@@ -79,9 +91,17 @@ bool sse_last(sse_reader *r, sse_event *event)
     return sse_next(r, &blank_line, event);
 }
 
+void sse_reconnect(sse_reader *r)
+{
+    sse_reader next = {.last_id = r->last_id, .retry_ms = r->retry_ms};
+    r->last_id = (buf){0};
+    sse_free(r);
+    *r = next;
+}
+
 bool sse_failed(const sse_reader *r)
 {
-    return r->line.failed || r->name.failed || r->data.failed;
+    return r->line.failed || r->name.failed || r->data.failed || r->id.failed || r->last_id.failed;
 }
 
 void sse_free(sse_reader *r)
@@ -89,5 +109,7 @@ void sse_free(sse_reader *r)
     buf_free(&r->line);
     buf_free(&r->name);
     buf_free(&r->data);
+    buf_free(&r->id);
+    buf_free(&r->last_id);
     *r = (sse_reader){0};
 }

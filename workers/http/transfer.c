@@ -58,6 +58,8 @@ bool transfer_configure(CURL *easy, const http_request *request, struct curl_sli
                   curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") ||
                   curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) ||
                   curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method) ||
+                  curl_easy_setopt(easy, CURLOPT_NOBODY, (long)(strcmp(request->method, "HEAD") == 0)) ||
+                  curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L) ||
                   curl_easy_setopt(easy, CURLOPT_HTTPHEADER, *headers) ||
                   curl_easy_setopt(easy, CURLOPT_USERAGENT, "pawl") ||
                   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) ||

@@ -359,13 +359,11 @@ void command_start(uv_loop_t *loop, effect *e)
     problem why = {"out of memory"};
     int error = launch(c, loop, &why);
     if (error) {
-        bool passing =
-            error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE || error == ETXTBSY;
         close_output(&c->out);
         close_output(&c->err);
         close_handle(&c->deadline);
         finish_effect(e, val_fail(&e->arena, "command", "cannot run %s: %s", c->program, why.message),
-                      passing ? EFFECT_MAY_RETRY : EFFECT_FINAL);
+                      process_error_may_pass(error) ? EFFECT_MAY_RETRY : EFFECT_FINAL);
         return;
     }
     e->executor = c;

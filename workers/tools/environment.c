@@ -51,8 +51,7 @@ static bool set_passed(arena *a, char **variables, val names, secrets *hidden, p
         if (!is_name(name))
             return problem_set(why, "pass_env: item %zu is not the name of a variable", i + 1);
         const char *value = getenv(name.data);
-        if (value && !secrets_add(hidden, a, name.data, value))
-            return problem_set(why, "out of memory");
+        a->failed |= value && !secrets_add(hidden, a, name.data, value);
         set(a, variables, name.data, value);
     }
     return true;

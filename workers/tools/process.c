@@ -166,6 +166,11 @@ int process_start(process *p, const process_plan *plan, problem *why)
     return error;
 }
 
+bool process_error_may_pass(int error)
+{
+    return error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE || error == ETXTBSY;
+}
+
 process_state process_look(const process *p, int *number)
 {
     siginfo_t about = {0};

@@ -29,6 +29,7 @@ typedef enum {
 
 /* Returns 0, or an errno value with `why` set. */
 int process_start(process *p, const process_plan *plan, problem *why);
+bool process_error_may_pass(int error); /* true if the same start may succeed later */
 /* Sets *number to the exit status or the signal. The id stays reserved until process_close. */
 process_state process_look(const process *p, int *number);
 void process_signal(const process *p, int number); /* to the whole group */

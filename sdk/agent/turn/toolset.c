@@ -67,10 +67,11 @@ static val call_for_model(pawl_ctx *c, val arguments)
 
 static val all_tools(pawl_ctx *c)
 {
-    val tools = agent_tools(c, val_get(turn_fact(c, "settings"), "agent"));
+    val agent = val_get(turn_fact(c, "settings"), "agent"), tools = val_get(agent, "tools");
     val in_c = val_get(turn_fact(c, "pipeline"), "tools");
-    for (size_t i = 0; i < val_len(in_c) && !val_failed(tools); i++)
+    for (size_t i = 0; i < val_len(in_c); i++)
         tools = pawl_append(tools, val_at(in_c, i));
+    tools = agent_tools(c, pawl_with(agent, "tools", tools));
     return val_failed(tools) ? frame_fail(tools) : tools;
 }
 

@@ -5,6 +5,7 @@
 #include <pawl/agent.h>
 #include <pawl/guard.h>
 #include <pawl/host.h>
+#include <pawl/http.h>
 #include <pawl/llm.h>
 #include <pawl/step.h>
 #include <pawl/value.h>

@@ -44,12 +44,14 @@ static int check_settings(cli *c, const char *path)
         return cli_refuse(c, settings);
     if (agent && !check_pipelines(c, path, settings))
         return CODE_USAGE;
+    int64_t servers = (int64_t)val_len(val_get(agent, "mcp"));
     if (c->json)
         pen_json(&c->out, settings);
     else if (agent)
-        pen_line(&c->out, INK_PLAIN, "%s: a good agent, %s, with %s and the provider %s", path,
+        pen_line(&c->out, INK_PLAIN, "%s: a good agent, %s, with %s%s%s and the provider %s", path,
                  format_member(agent, "name"),
-                 format_count((int64_t)val_len(val_get(agent, "tools")), "tool").text,
+                 format_count((int64_t)val_len(val_get(agent, "tools")), "tool").text, servers ? ", " : "",
+                 servers ? format_count(servers, "MCP server").text : "",
                  format_member(val_get(settings, "model"), "provider"));
     else
         pen_line(&c->out, INK_PLAIN, "%s: a good %s", path,

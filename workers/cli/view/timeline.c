@@ -65,6 +65,12 @@ static val gist_of_reply(val reply)
 /* Of a program's settings, its words, without the folder that it is in. */
 static val gist_of_command(val settings)
 {
+    if (is(settings, "via", "http"))
+        return pawl_strf("(%s %s%s)", format_member(settings, "method"), val_get(settings, "url") ? "" : "$",
+                         format_member(settings, val_get(settings, "url") ? "url" : "url_env"));
+    if (is(settings, "via", "mcp"))
+        return pawl_strf("(%s)",
+                         val_get(settings, "tool") ? format_member(settings, "server") : "list tools");
     val words = val_get(settings, "command");
     const char *program = val_str_or(val_at(words, 0), ""), *slash = strrchr(program, '/');
     buf line = {0};
@@ -122,7 +128,8 @@ static void put_row(const drawing *d, val entry, size_t column)
             format_duration(started - d->created).text, ended ? format_duration(ended - started).text : "");
     pen_put(p, format_ink(format_member(entry, "state")), "%s", format_member(entry, "state"));
     pen_pad(p, column);
-    pen_put(p, INK_PLAIN, "%s ", format_member(entry, "kind"));
+    val via = is(entry, "kind", "command") ? val_get(val_get(entry, "input"), "via") : NULL;
+    pen_put(p, INK_PLAIN, "%s ", val_str_or(via, format_member(entry, "kind")));
     pen_put(p, INK_BOLD, "%s", format_member(entry, "name"));
     if (is(entry, "kind", "model") && is(val_get(entry, "input"), "provider", "script"))
         pen_put(p, INK_WARN, " (scripted)");

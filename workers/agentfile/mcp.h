@@ -1,0 +1,6 @@
+/* The `mcp:` of an agent file, in the form that sdk/agent/tools_mcp.h gives. */
+#pragma once
+
+#include "workers/agentfile/keys.h"
+
+key_reader mcp_read;
