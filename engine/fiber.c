@@ -106,7 +106,7 @@ static void prepare(fiber *f)
 /* makecontext passes only ints. */
 static void begin_from_halves(unsigned high, unsigned low)
 {
-    begin((fiber *)(uintptr_t)((uint64_t)high << 32 | low));
+    begin((fiber *)(uintptr_t)((uint64_t)high << 32 | low)); // NOLINT(performance-no-int-to-ptr)
 }
 
 static void prepare(fiber *f)

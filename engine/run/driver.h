@@ -17,7 +17,7 @@ bool driver_adopt(driver *d, const claimed_run *claimed);
 /* Takes the effect back, and frees it. */
 void driver_finished(driver *d, effect *e);
 /* The run, if it is here, has commands to fetch. */
-void driver_poke(driver *d, const char *run);
+void driver_poke(driver *d, const char *id);
 /* From now on it starts nothing, and hands each run back once its effects have finished. */
 void driver_drain(driver *d);
 

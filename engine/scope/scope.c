@@ -75,8 +75,10 @@ static void forget_waiter(const scope *c, node *n)
 static void scope_free(scope *c)
 {
     run *r = c->run;
-    while (c->children.last)
-        scope_free(LIST_ITEM(c->children.last, scope, child_link));
+    for (list_link *link = c->children.last, *before = NULL; link; link = before) {
+        before = link->prev;
+        scope_free(LIST_ITEM(link, scope, child_link));
+    }
     scope_run_deferred(c);
     forget_waiter(c, c->node);
     if (!c->done)

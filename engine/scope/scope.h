@@ -39,7 +39,7 @@ typedef struct {
 
 typedef enum { THREAD_SAME, THREAD_COPY, THREAD_FRESH } thread_mode;
 
-struct pawl_ctx {
+struct pawl_ctx { // NOLINT(clang-analyzer-optin.performance.Padding): fields are in reading order
     run *run;
     scope *parent;
     scope *outer; /* whose locals it sees */

@@ -103,7 +103,7 @@ static val decide(pawl_host *h, arena *a, const request *q, const char *state, c
 pawl_val pawl_decide(pawl_host *h, const char *id, const pawl_decision *decision)
 {
     arena *a = NULL;
-    request q;
+    request q = {0};
     val failure = host_enter(h, __func__, &a);
     if (failure || (failure = find_request(h, a, id, &q)))
         return failure;

@@ -80,8 +80,8 @@ pawl_val pawl_start(pawl_host *h, const char *workflow, pawl_val input, const pa
     if (failure)
         return failure;
     arena work = {0};
-    run_template t;
-    starting s;
+    run_template t = {0};
+    starting s = {0};
     if (!(failure = start_template(h, &work, workflow, o.name, o.settings, &t)) &&
         !(failure = start_prepare(h, &work, &t, o.id, input, &s))) {
         host_write(h, &(store_op *){&s.op}, 1);

@@ -1,4 +1,4 @@
-"""V3: what a gcc build of Pawl and a workflow wrote, a clang build replays and finishes, and the other way round."""
+"""V3: what a gcc build of Pawl wrote, a clang build replays and finishes, and the other way round."""
 
 import json
 import os
