@@ -1,11 +1,15 @@
 # Sources are found by glob, so that a new file needs no change to the build.
 
 # One object library from all the C files below the current folder. It uses the layer after BELOW, and the
-# pkg-config PACKAGES, where `a|b` takes the first that is installed.
+# pkg-config PACKAGES, where `a|b` takes the first that is installed. It leaves out the folders after WITHOUT.
 function(pawl_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BELOW" "PACKAGES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BELOW" "PACKAGES;WITHOUT")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+  foreach(folder IN LISTS arg_WITHOUT)
+    file(GLOB_RECURSE left_out ${folder}/*.c)
+    list(REMOVE_ITEM sources ${left_out})
+  endforeach()
   add_library(${name} OBJECT ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${name} PUBLIC _GNU_SOURCE)

@@ -49,3 +49,12 @@
 #define LIMIT_MCP_QUESTIONS 8                       /* times that one call may ask for more input */
 #define LIMIT_MCP_PROBE_MS 3000 /* silence after which a server is taken to want `initialize` */
 #define LIMIT_MCP_RESTING 16    /* connections that one process keeps for runs that are waiting */
+
+#define LIMIT_HTTP_BODY_BYTES (8L * 1024 * 1024) /* of a request to the server */
+#define LIMIT_HTTP_HEADER_BYTES (32L * 1024)     /* its headers, and the reply's */
+#define LIMIT_HTTP_CONNECTIONS 4096              /* of which seven eighths may be streams */
+#define LIMIT_HTTP_IDLE_MS 30000                 /* to send a request; see --idle-timeout */
+#define LIMIT_DRAIN_MS 5000                      /* for clients to finish once the server is stopping */
+#define LIMIT_STREAM_BACKLOG_BYTES (32L * 1024)  /* unsent, past which a stream waits for its client */
+#define LIMIT_PAGE_VALUE_BYTES 2048              /* of an input or output in a page of history */
+#define LIMIT_TOKEN_LEAST_BYTES 16               /* of a token that other machines may use */

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "servers"))
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "served")
 
 from harness import BUILD, Folder, Program  # noqa: E402
+from served import Server  # noqa: E402
 
 
 @pytest.fixture
@@ -27,3 +28,18 @@ def pawl(folder):
 def app(folder):
     """The program of app.c."""
     return Program(BUILD / "tests/e2e/app", folder)
+
+
+@pytest.fixture
+def serve(app):
+    """Starts the server of app.c. It must stop cleanly, so that the sanitizers have their say."""
+    servers = []
+
+    def start(*arguments, **how):
+        servers.append(Server(app, *arguments, **how))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        if server.process.returncode is None:
+            server.stop()

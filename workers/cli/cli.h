@@ -97,6 +97,8 @@ typedef struct {
     bool no_store; /* only the program's code is wanted */
     cli_driving driving;
     const char *workflow; /* refuse, before the store is touched, unless this one is registered */
+    void (*observer)(const pawl_event *event, void *data); /* may be NULL */
+    void *observer_data;
 } cli_opening;
 
 /* Loads the plugins and opens c->host. NULL opens a store that exists, and drives nothing. False, having

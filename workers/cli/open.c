@@ -56,6 +56,8 @@ static void set_up(pawl_app *app)
     pawl_set_state(app, NULL); /* from here on the state is the program's own */
     for (size_t i = 0; i < parts->setup_count; i++)
         parts->setups[i](app);
+    if (parts->how->observer)
+        pawl_observe(app, parts->how->observer, parts->how->observer_data);
     if (parts->live)
         pawl_observe(app, live_observe, parts->live);
 }

@@ -137,7 +137,7 @@ paths:
         - `request.decided` {position, request, state, by?}
         - `run.signalled` {name}
         - `run.rewound` {}: calls were dropped or reopened, so read the history again
-        - `run.ended` {status, output, error}
+        - `run.ended` {status, output, error, cost, input_tokens, output_tokens}
 
         Inputs and results of calls are in the history. These events are not journaled:
 
@@ -146,6 +146,7 @@ paths:
           remark, and another reply follows. When a turn ends with text, the deltas since the last reset are that text.
         - `progress` {name, text}: what a tool says while it works
         - `status` {status, driven, cancelling, waiting}: once the stream has caught up, and at each change
+        - `failure` {code, message}: the stream is cut short, as when the server stops; resume it
       parameters:
         - *id
         - {name: Last-Event-ID, in: header, description: The last `id` that was received, schema: {type: string}}
@@ -242,7 +243,7 @@ paths:
               type: object
               additionalProperties: false
               required: [resolution]
-              properties: {resolution: {enum: [done, retry, fail]}, result: {description: With done}}
+              properties: {resolution: {enum: [done, retry, fail]}, result: {description: Needed with done}}
       responses: *decided
 
   /api/sessions:
@@ -276,6 +277,7 @@ paths:
         - `ready` {inbox}: every change from now on is told, so fetch what you show. `inbox` counts what needs a person.
         - `runs` {runs: [{id, status}], overflow}: these began, moved or ended; with `overflow`, others did too
         - `inbox` {inbox}: what needs a person has changed
+        - `failure` {code, message}: the stream is cut short
       responses:
         '200': {description: The stream, content: *stream}
         default: *error

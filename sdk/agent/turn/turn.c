@@ -122,7 +122,7 @@ static val ask_model(pawl_ctx *c)
 static val answer_message(pawl_ctx *c)
 {
     val found = checks_run(c, checks_subject("pre_turn", turn_fact(c, "text"), true), true);
-    if (val_get(found, "check"))
+    if (val_get(found, "check") || !earlier_admit(c, refusal(c)))
         return pawl_object("answer", refusal(c), "forget", pawl_bool(true), NULL);
     val label = val_get(found, "label");
     val reply = handlers_answer(c, label);

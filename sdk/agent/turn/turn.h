@@ -30,6 +30,9 @@ val checks_subject(const char *hook, val content, bool deterministic);
 bool checks_bar(pawl_ctx *c, val label, val model);
 bool checks_can_stream(val pipeline);
 
+/* earlier.c: screens the setting "history", and adds it to the thread. False if a check blocked it. */
+bool earlier_admit(pawl_ctx *c, val refusal);
+
 /* handlers.c. A reply is {"answer", "metadata"?, "handler", "trace", "guard_output"?}. */
 
 /* The first reply, null if all passed, or a failure. */

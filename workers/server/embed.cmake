@@ -1,0 +1,20 @@
+# A script that writes the FILES below FOLDER into OUTPUT, as the table of workers/server/assets.h.
+
+set(type.html "text/html; charset=utf-8")
+set(type.js "text/javascript; charset=utf-8")
+set(type.css "text/css; charset=utf-8")
+set(type.svg image/svg+xml)
+set(type.png image/png)
+set(type.ico image/x-icon)
+set(type.woff2 font/woff2)
+set(type.yaml application/yaml)
+
+set(table "")
+foreach(file IN LISTS FILES)
+  cmake_path(GET file EXTENSION LAST_ONLY extension)
+  file(SIZE ${FOLDER}/${file} size)
+  file(READ ${FOLDER}/${file} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND table "    {\"${file}\", \"${type${extension}}\", {\"${bytes}\", ${size}}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"workers/server/assets.h\"\n\nconst asset ASSETS[] = {\n${table}    {NULL}};\n")

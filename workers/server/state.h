@@ -1,0 +1,42 @@
+/* What the parts of the server share. Other threads may read `config`, `host`, `spec` and `tally`; the rest
+ * is the loop's. */
+#pragma once
+
+#include "workers/server/crew.h"
+#include "workers/server/live/changes.h"
+#include "workers/server/live/notices.h"
+#include "workers/server/server.h"
+
+#include <microhttpd.h>
+#include <stdatomic.h>
+
+enum { STATUS_CLASSES = 6 };
+
+typedef struct {
+    atomic_llong events[PAWL_PROGRESS + 1];
+    atomic_llong ended[RUN_STATUS_COUNT];
+    atomic_llong responses[STATUS_CLASSES];
+    atomic_llong connections, streams;
+} tally;
+
+struct server {
+    server_config config;
+    pawl_host *host;
+    val spec; /* openapi.yaml */
+    tally tally;
+    int64_t started_ms;
+    uv_loop_t loop;
+    uv_prepare_t before_sleep;
+    uv_poll_t sockets, stop;
+    uv_timer_t next_run, tick;
+    struct MHD_Daemon *daemon;
+    bool resumed; /* a connection was, so the daemon must run again */
+    int64_t most_streams;
+    /* Apart, so that a slow disk holds up no read, and a long search no stream. */
+    crew writers, readers, followers;
+    list connections, exchanges;
+    notices notices;
+    map topics;
+    changes changes;
+    uint64_t stopping_since_ms; /* by the loop's clock; 0 while it serves */
+};
