@@ -32,8 +32,8 @@ struct effect {
     uint32_t attempt; /* from 1 */
     bool once;        /* it must not be sent twice */
     val input;
-    const void *code; /* STEP, PROBE: the step's definition */
-    val context;      /* STEP, PROBE: [workflow, cost so far, tokens so far, packed settings] */
+    const void *code; /* STEP, PROBE: the step's definition; MODEL: a custom client's */
+    val context;      /* with `code`: [workflow, cost so far, tokens so far, packed settings] */
 
     /* The outcome, set by whoever carries it out. */
     val result; /* in `arena`; a failure if it failed */

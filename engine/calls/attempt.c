@@ -188,6 +188,9 @@ static void fail(progress *p, val failure, effect_verdict verdict, int64_t least
         move(p, IN_DOUBT, failure);
     } else if (p->c->cancelled && (p->last_chance || !owes_undo(p))) {
         end(p, p->c->cancelled, p->act->kind == EFFECT_COMMAND);
+    } else if (p->act->has_fallback && verdict != EFFECT_FINAL &&
+               (verdict == EFFECT_NEEDS_PERSON || p->failures + 1 >= p->act->attempts)) {
+        end(p, val_fail(&p->c->arena, ATTEMPT_UNAVAILABLE, "%s", val_failure_message(failure)), false);
     } else if (verdict == EFFECT_NEEDS_PERSON) {
         move(p, BLOCKED, failure);
     } else if (++p->failures >= p->act->attempts || verdict == EFFECT_FINAL) {
@@ -231,8 +234,8 @@ static bool announce(progress *p, bool despite_cancel)
             end(p,
                 val_fail(
                     &c->arena, "no_price",
-                    "budget \"%s\" limits cost, but model \"%s\" has no price; give it one under `price`",
-                    limited, p->act->name),
+                    "budget \"%s\" limits cost, but model \"%s\"%s has no price; give it one under `price`",
+                    limited, p->act->name, p->act->has_fallback ? " or its fallback" : ""),
                 false);
             return false;
         }

@@ -15,6 +15,7 @@
 #include "engine/scope/call.h"
 
 #define ATTEMPT_LOST "its process ended before the result was recorded"
+#define ATTEMPT_UNAVAILABLE "unavailable"
 
 struct action {
     effect_kind kind;
@@ -22,6 +23,7 @@ struct action {
     const void *code;
     const char *undo; /* the name of its undo step, or NULL */
     bool once, has_probe;
+    bool has_fallback; /* out of attempts, or in place of `blocked`, it fails with ATTEMPT_UNAVAILABLE */
     int64_t attempts, delay_ms, max_delay_ms; /* 0 for the defaults of pawl_retry_opts */
     int64_t timeout_ms;                       /* 0 for none */
 

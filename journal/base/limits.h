@@ -28,14 +28,16 @@
 #define LIMIT_SKILL_QUESTIONS 1000                    /* approvals in one call of a skill */
 #define LIMIT_SKILLS_KEPT 32                          /* processes that wait for an answer */
 #define LIMIT_MODEL_PAUSES 8                          /* times that one answer may be paused and continued */
-#define LIMIT_MODEL_REPLY_BYTES (256L * 1024 * 1024)  /* all that a model server sends for one attempt */
-#define LIMIT_RETRY_AFTER_MS (7L * 24 * 3600 * 1000)  /* the longest wait that a server can ask for */
-#define LIMIT_MODEL_TOKENS 1000000000L                /* tokens of one kind in one request */
-#define LIMIT_MODEL_PRICE 1000000                     /* dollars a million tokens */
-#define LIMIT_MODEL_PARTS 1024                        /* tool calls and blocks in one answer */
-#define LIMIT_YAML_BYTES (16L * 1024 * 1024)          /* an agent, model or policy file */
-#define LIMIT_YAML_MERGED_KEYS 100000                 /* keys that `<<` copies in one file */
-#define LIMIT_BATCH_BYTES (1L << 30)                  /* a file for --each */
+#define LIMIT_MODEL_TRIMS 6     /* shorter requests after one that did not fit the context window */
+#define LIMIT_MODEL_FALLBACKS 8 /* models behind the first */
+#define LIMIT_MODEL_REPLY_BYTES (256L * 1024 * 1024) /* all that a model server sends for one attempt */
+#define LIMIT_RETRY_AFTER_MS (7L * 24 * 3600 * 1000) /* the longest wait that a server can ask for */
+#define LIMIT_MODEL_TOKENS 1000000000L               /* tokens of one kind in one request */
+#define LIMIT_MODEL_PRICE 1000000                    /* dollars a million tokens */
+#define LIMIT_MODEL_PARTS 1024                       /* tool calls and blocks in one answer */
+#define LIMIT_YAML_BYTES (16L * 1024 * 1024)         /* an agent, model or policy file */
+#define LIMIT_YAML_MERGED_KEYS 100000                /* keys that `<<` copies in one file */
+#define LIMIT_BATCH_BYTES (1L << 30)                 /* a file for --each */
 #define LIMIT_BRANCHES 1024 /* branches of one fork, or tool calls of one reply, at work at once */
 #define LIMIT_LIVE_SCOPES \
     24000 /* scopes in one process, past which forks narrow; each takes two mappings \

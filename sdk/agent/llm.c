@@ -1,74 +1,25 @@
 /* pawl_llm: a scope of rounds, each of which is one request and the tool calls of its reply. A round hands
- * the next {"round", "repairs"?, "calls"?: a hash of its calls, "repeats"?}. */
-#include "engine/calls/attempt.h"
+ * the next {"round", "repairs"?, "calls"?: a hash of its calls, "repeats"?}, and what
+ * request_reply has learnt. */
 #include "engine/calls/repeat.h"
 #include "engine/scope/thread.h"
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
 #include "sdk/agent/llm_tools.h"
 #include "sdk/agent/model.h"
+#include "sdk/agent/request/request.h"
 #include "sdk/agent/schema.h"
 
 #include <string.h>
 
-enum { USUAL_ROUNDS = 25, USUAL_REPAIRS = 2, USUAL_ATTEMPTS = 5, HASH_CHARS = 16 };
+enum { USUAL_ROUNDS = 25, USUAL_REPAIRS = 2 };
 
 typedef struct {
     pawl_llm_opts opts;
     const char *name;
-    val model, system, schema;
     toolbox box;
-    val hash; /* of all in a request but the thread */
+    request_plan plan;
 } talk;
-
-static val message(arena *a, const char *role, val content)
-{
-    return val_object(a, "role", val_str(a, role), "content", content, NULL);
-}
-
-static val hash_of(arena *a, const val *parts, size_t count)
-{
-    arena packed = {0};
-    slice body = record_body(&packed, parts, count);
-    digest d = hash_digest(&body, body.data ? 1 : 0);
-    char text[HASH_CHARS + 1];
-    digest_text(&d, text, HASH_CHARS);
-    a->failed |= packed.failed;
-    arena_free(&packed);
-    return val_str(a, text);
-}
-
-static val build_request(scope *c, arena *a, const action *act)
-{
-    const talk *t = act->data;
-    val messages = thread_read(c, a, t->system ? val_append(a, NULL, val_copy(a, t->system)) : NULL);
-    return val_object(a, "model", val_copy(a, t->model), "messages", messages, "tools",
-                      val_copy(a, t->box.offered), "schema", val_copy(a, t->schema), NULL);
-}
-
-static bool worst_case(val request, spend *worst)
-{
-    val model = val_get(request, "model");
-    size_t bytes = val_size(val_get(request, "messages")) + val_size(val_get(request, "tools")) +
-                   val_size(val_get(request, "schema"));
-    *worst = model_worst_case(model, bytes);
-    return val_get(model, "price") != NULL;
-}
-
-static val ask_model(scope *c, const talk *t)
-{
-    arena *a = &c->arena;
-    val provider = val_get(t->model, "provider");
-    const char *name = val_str_or(val_get(t->model, "name"), NULL);
-    action act = {EFFECT_MODEL,
-                  call_name_is_valid(name) ? name : val_str_or(provider, "model"),
-                  .attempts = val_int_or(val_get(t->model, "attempts"), USUAL_ATTEMPTS),
-                  .request = build_request,
-                  .worst_case = worst_case,
-                  .data = t};
-    return attempt_call(
-        c, &act, val_object(a, "provider", provider, "thread", thread_head(c, a), "request", t->hash, NULL));
-}
 
 static int64_t count_of(val state, const char *key)
 {
@@ -80,7 +31,7 @@ static val hash_of_calls(arena *a, val calls)
     val parts = NULL;
     for (size_t i = 0; i < val_len(calls); i++)
         parts = val_append(a, parts, val_with(a, val_at(calls, i), "id", NULL));
-    return hash_of(a, &parts, 1);
+    return request_hash(a, &parts, 1);
 }
 
 static val out_of_rounds(arena *a, const talk *t)
@@ -88,13 +39,6 @@ static val out_of_rounds(arena *a, const talk *t)
     return val_fail(a, "max_rounds",
                     "\"%s\" had no answer after %lld requests; raise max_rounds if it needs more", t->name,
                     (long long)t->opts.max_rounds);
-}
-
-/* NULL, or the failure that ends the call. */
-static val call_hook(scope *c, pawl_fn hook, val input)
-{
-    val result = hook ? hook(c, input) : NULL;
-    return val_failed(result) ? scope_fail(c, result) : c->frame.error;
 }
 
 static val use_tools(scope *c, const talk *t, val state, val calls)
@@ -112,11 +56,12 @@ static val use_tools(scope *c, const talk *t, val state, val calls)
                      val_str_or(val_get(val_at(calls, 0), "name"), ""), LIMIT_REPEATED_ROUNDS);
     else if (count_of(state, "round") >= t->opts.max_rounds)
         failure = out_of_rounds(a, t);
+    val shown = val_get(request_model(&t->plan, state), "max_result_chars");
     /* Calls that have begun are seen through, even if the limits have since been lowered. */
     if (failure && !call_next(c))
         toolbox_decline(c, calls, failure);
     else
-        failure = toolbox_run(c, &t->box, calls);
+        failure = toolbox_run(c, &t->box, calls, (size_t)val_int_or(shown, LIMIT_TOOL_RESULT_CHARS));
     return failure ? failure : val_with(a, val_with(a, state, "calls", hash), "repeats", val_int(a, repeats));
 }
 
@@ -140,10 +85,10 @@ static val take_typed_answer(scope *c, const talk *t, val state, val said)
     val answer = json_parse(a, without_fence(val_slice(text)));
     val misfit = val_failed(answer)
                      ? val_fail(a, "invalid", "it is not JSON: %s", val_failure_message(answer))
-                     : schema_validate(a, t->schema, answer);
+                     : schema_validate(a, t->plan.schema, answer);
     if (!misfit)
         return nest_halt(c, answer);
-    if (call_hook(c, t->opts.after_reply, said))
+    if (request_hook(c, t->opts.after_reply, said))
         return c->frame.error;
     int64_t repairs = count_of(state, "repairs");
     if (repairs >= t->opts.max_repairs || count_of(state, "round") >= t->opts.max_rounds)
@@ -153,10 +98,10 @@ static val take_typed_answer(scope *c, const talk *t, val state, val said)
                                       t->name, (long long)repairs, val_failure_message(misfit)),
                              text);
     thread_add(
-        c,
-        message(a, "user",
-                val_strf(a, "That answer does not fit the schema: %s\nReply with the corrected JSON alone.",
-                         val_failure_message(misfit))));
+        c, message_new(
+               a, "user",
+               val_strf(a, "That answer does not fit the schema: %s\nReply with the corrected JSON alone.",
+                        val_failure_message(misfit))));
     return val_with(a, state, "repairs", val_int(a, repairs + 1));
 }
 
@@ -164,8 +109,8 @@ static val play_round(scope *c, val state)
 {
     const talk *t = c->data;
     arena *a = &c->arena;
-    call_hook(c, t->opts.before_request, t->model);
-    val reply = ask_model(c, t);
+    state = val_is_null(state) ? NULL : state;
+    val reply = request_reply(c, &t->plan, &state);
     if (val_failed(reply))
         return reply;
     val said = val_get(reply, "message");
@@ -173,15 +118,15 @@ static val play_round(scope *c, val state)
     val finish = val_get(reply, "finish");
     val calls = val_get(said, "calls");
     /* A reply that the hook stops stays out of the thread, so its calls need no results. */
-    if (val_len(calls) > 0 && call_hook(c, t->opts.after_reply, said))
+    if (val_len(calls) > 0 && request_hook(c, t->opts.after_reply, said))
         return c->frame.error;
     thread_add(c, said);
-    state = val_with(a, val_is_null(state) ? NULL : state, "round", val_int(a, count_of(state, "round") + 1));
+    state = val_with(a, state, "round", val_int(a, count_of(state, "round") + 1));
     if (val_len(calls) > 0)
         return use_tools(c, t, state, calls);
     if (val_is_str(finish, "refusal"))
         return val_fail(a, "refusal", "the model refused \"%s\": %s", t->name, val_str_or(text, ""));
-    if (t->schema)
+    if (t->plan.schema)
         return take_typed_answer(c, t, state, said);
     if (val_is_str(finish, "length") && c->fresh)
         call_warn(c, "the answer to \"%s\" was cut off at the model's limit; raise max_tokens", t->name);
@@ -195,15 +140,18 @@ static val prepare(talk *t, arena *a, val settings)
     if (val_is_null(model))
         return val_fail(a, "model", "\"%s\" has no model: pass --model, or give the setting \"model\"",
                         t->name);
-    t->model = model_check_settings(a, model);
-    if (val_failed(t->model))
-        return val_fail(a, "invalid", "the model of \"%s\": %s", t->name, val_failure_message(t->model));
-    t->schema = flow_schema(a, opts->schema, t->name);
-    t->system = opts->system && *opts->system ? message(a, "system", val_str(a, opts->system)) : NULL;
-    if (val_failed(t->schema) || val_failed(t->system))
-        return val_failed(t->schema) ? t->schema : t->system;
+    request_plan *plan = &t->plan;
+    plan->model = model_check_settings(a, model);
+    if (val_failed(plan->model))
+        return val_fail(a, "invalid", "the model of \"%s\": %s", t->name, val_failure_message(plan->model));
+    plan->schema = flow_schema(a, opts->schema, t->name);
+    plan->system = opts->system && *opts->system ? message_new(a, "system", val_str(a, opts->system)) : NULL;
+    if (val_failed(plan->schema) || val_failed(plan->system))
+        return val_failed(plan->schema) ? plan->schema : plan->system;
     val failure = toolbox_open(&t->box, a, opts->tools, opts->tool_count);
-    t->hash = hash_of(a, (const val[]){t->system, t->schema, failure ? NULL : t->box.offered}, 3);
+    plan->tools = failure ? NULL : t->box.offered;
+    plan->hash = request_hash(a, (const val[]){plan->system, plan->schema, plan->tools}, 3);
+    plan->before_request = opts->before_request;
     return failure;
 }
 
@@ -214,7 +162,8 @@ static val converse(scope *c, val question)
     if (failure)
         return failure;
     if (!val_is_null(question))
-        thread_add(c, message(&c->arena, "user", question));
+        thread_add(c, message_new(&c->arena, "user", question));
+    t->plan.opening = thread_head(c, &c->arena);
     return repeat_until_halt(c, CALL_ROUND, play_round, t, NULL);
 }
 
@@ -253,7 +202,7 @@ static void say(scope *c, const char *function, pawl_role role, const char *text
         return;
     arena *a = &c->arena;
     val said = (unsigned)role < COUNT_OF(roles) && text
-                   ? message(a, roles[role], val_str(a, text))
+                   ? message_new(a, roles[role], val_str(a, text))
                    : val_fail(a, "invalid", "%s needs a pawl_role and a text", function);
     if (val_failed(said))
         scope_fail(c, said);

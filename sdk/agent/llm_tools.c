@@ -3,8 +3,7 @@
 #include "engine/calls/branch.h"
 #include "engine/scope/thread.h"
 #include "engine/value/json.h"
-#include "engine/value/utf8.h"
-#include "journal/base/limits.h"
+#include "sdk/agent/request/trim.h"
 #include "sdk/agent/schema.h"
 #include "sdk/agent/skill.h"
 
@@ -125,34 +124,25 @@ static slice first_characters(slice text, size_t count)
     return (slice){text.data, len};
 }
 
-static val result_text(arena *a, val result)
+static val result_text(arena *a, val result, size_t most_chars)
 {
     val text = val_kind_of(result) == VAL_STR ? result : val_failed(result) ? NULL : json_text(a, result);
     if (!text || val_failed(text))
         text = val_strf(a, "Error (%s): %s", val_failure_code(text ? text : result),
                         val_failure_message(text ? text : result));
-    slice shown = first_characters(val_slice(text), LIMIT_TOOL_RESULT_CHARS);
-    if (shown.len == val_len(text))
-        return text;
-    buf excerpt = {0};
-    buf_add(&excerpt, shown.data, shown.len);
-    buf_printf(&excerpt, "\n[Cut: these are the first %d of %zu characters.]", LIMIT_TOOL_RESULT_CHARS,
-               utf8_count(val_slice(text)));
-    a->failed |= excerpt.failed;
-    text = val_text(a, buf_slice(&excerpt));
-    buf_free(&excerpt);
-    return text;
+    slice shown = first_characters(val_slice(text), most_chars);
+    return shown.len == val_len(text) ? text : trim_text(a, text, shown.len);
 }
 
-static void add_result(scope *c, val asked, val result)
+static void add_result(scope *c, val asked, val result, size_t most_chars)
 {
     arena *a = &c->arena;
     thread_add(c, val_object(a, "role", val_str(a, "tool"), "call", val_get(asked, "id"), "name",
-                             val_get(asked, "name"), "content", result_text(a, result), "error",
+                             val_get(asked, "name"), "content", result_text(a, result, most_chars), "error",
                              val_failed(result) ? val_bool(true) : NULL, NULL));
 }
 
-val toolbox_run(scope *c, const toolbox *box, val calls)
+val toolbox_run(scope *c, const toolbox *box, val calls, size_t most_chars)
 {
     size_t count = val_len(calls);
     tool_call *made = arena_array(&c->arena, count, sizeof *made);
@@ -167,7 +157,7 @@ val toolbox_run(scope *c, const toolbox *box, val calls)
         val result = made[i].node ? call_adopt(c, made[i].node, &c->arena).result : c->frame.error;
         if (!unwinding && failure_unwinds(result))
             unwinding = result;
-        add_result(c, made[i].call, result);
+        add_result(c, made[i].call, result, most_chars);
     }
     for (size_t i = 0; i < val_len(c->queued); i++)
         thread_add(c, val_at(c->queued, i));
@@ -180,5 +170,5 @@ val toolbox_run(scope *c, const toolbox *box, val calls)
 void toolbox_decline(scope *c, val calls, val failure)
 {
     for (size_t i = 0; i < val_len(calls); i++)
-        add_result(c, val_at(calls, i), failure);
+        add_result(c, val_at(calls, i), failure, SIZE_MAX);
 }

@@ -13,6 +13,23 @@ enum {
     FRAMING_TOKENS = 1024 /* what a server adds to a prompt: its template, and instructions for tools */
 };
 
+val message_new(arena *a, const char *role, val content)
+{
+    return val_object(a, "role", val_str(a, role), "content", content, NULL);
+}
+
+bool message_is(val message, const char *role)
+{
+    return val_is_str(val_get(message, "role"), role);
+}
+
+val model_without_price(val settings)
+{
+    while (val_get(settings, "price"))
+        settings = val_get(settings, "fallback");
+    return settings;
+}
+
 static int64_t sane_tokens(int64_t count)
 {
     return count < 0 ? 0 : count < LIMIT_MODEL_TOKENS ? count : LIMIT_MODEL_TOKENS;

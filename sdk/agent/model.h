@@ -7,6 +7,8 @@
  *   {"role": "system" | "user", "content": string}
  *   {"role": "assistant", "content": string, "calls"?: [call...], "extra"?: what the provider wants back}
  *   {"role": "tool", "call": its id, "name": the tool, "content": string, "error"?: true}
+ * In a thread, a message with "extra" also has "by", which stands for the model that wrote it. No other model
+ * is given that "extra".
  * A call, whose id is never empty and is unique in its conversation:
  *   {"id", "name", "arguments": object}, or {"id", "name", "unparsed": text, "error": why}
  * The result:
@@ -23,13 +25,20 @@
 
 enum { MODEL_USUAL_MAX_TOKENS = 8192, MODEL_USUAL_ATTEMPTS = 5 };
 
+/* Providers refuse a conversation that the user has not begun. */
+#define MODEL_OPENING "Begin."
+
+val message_new(arena *a, const char *role, val content);
+bool message_is(val message, const char *role);
+
 /* Checks settings as users write them under `model:`. Returns them in normal form (keywords in lower
  * case, durations as KEY_ms, defaults filled in), which checks as itself, or a failure with the code
  * "invalid" whose data is the path of the bad member, such as ["price", "input"].
  *
- * Every provider takes "provider", "name", "price": {"input", "output"} in dollars a million tokens,
- * "max_tokens" and "attempts". The script provider takes its "rules" inline. docs/models.md has them all. */
+ * docs/models.md has the keys. The script provider takes its "rules" inline, and any model its "fallback". */
 val model_check_settings(arena *a, val settings);
+/* The first of a model and its fallbacks that has no price, or NULL. */
+val model_without_price(val settings);
 
 /* Tokens, by what they cost. The three kinds of input do not overlap. */
 typedef struct {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_FIELDS = 24 };
+enum { MOST_FIELDS = 32 };
 
 static val trace(const field_place *at, buf *text)
 {

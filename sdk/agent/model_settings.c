@@ -19,11 +19,11 @@ static const char ANTHROPIC_URL[] = "https://api.anthropic.com/v1";
 
 static val check_provider(const field_place *at, val v)
 {
-    static const char *const NAMES[] = {"openai", "anthropic", "script", NULL};
+    static const char *const NAMES[] = {"openai", "anthropic", "custom", "script", NULL};
     val name = field_word(at, v, NAMES);
     if (val_failed_as(name, "invalid"))
-        return field_expected(at, "openai (any chat-completions server, local ones too), anthropic or script",
-                              v);
+        return field_expected(
+            at, "openai (any chat-completions server, local ones too), anthropic, custom or script", v);
     return name;
 }
 
@@ -54,6 +54,18 @@ static val check_price(const field_place *at, val v)
 static val check_count(const field_place *at, val v)
 {
     return field_integer(at, v, 1, LIMIT_MODEL_TOKENS);
+}
+
+static val check_model(const field_place *at, val settings);
+
+static val check_fallback(const field_place *at, val v)
+{
+    size_t depth = 0;
+    for (const field_place *outer = at; outer->up; outer = outer->up)
+        depth++;
+    if (depth > LIMIT_MODEL_FALLBACKS)
+        return field_fail(at, "a model can have at most %d fallbacks; remove some", LIMIT_MODEL_FALLBACKS);
+    return check_model(at, v);
 }
 
 /* For servers */
@@ -182,7 +194,8 @@ static val check_schema_in(const field_place *at, val v)
 // clang-format off
 #define COMMON_FIELDS \
     {"provider", check_provider}, {"price", check_price}, {"max_tokens", check_count}, {"attempts", check_count}, \
-    {"local", field_bool}
+    {"local", field_bool}, {"fallback", check_fallback}, {"context_window", check_count}, \
+    {"max_result_chars", check_count}
 #define SERVER_FIELDS \
     {"name", field_line, "the model's name, as its server knows it"}, {"base_url", check_url}, \
     {"api_key_env", check_variable}, {"api_key_header", check_header_name}, {"headers", check_headers}, \
@@ -192,6 +205,12 @@ static val check_schema_in(const field_place *at, val v)
 
 static const field OPENAI[] = {COMMON_FIELDS, SERVER_FIELDS, {"max_tokens_field", check_limit_field}, {0}};
 static const field ANTHROPIC[] = {COMMON_FIELDS, SERVER_FIELDS, {"api_version", check_version}, {0}};
+static const field CUSTOM[] = {COMMON_FIELDS,
+                               {"client", field_line, "the name that pawl_add_model was given"},
+                               {"name", field_line},
+                               {"options", field_any},
+                               {"max_concurrent", check_count},
+                               {0}};
 static const field SCRIPT[] = {COMMON_FIELDS,
                                {"name", field_line},
                                {"rules", script_check_rules, "a list such as [{say: Hello.}]"},
@@ -228,9 +247,18 @@ static val check_anthropic(const field_place *at, val v)
     return or_else(a, v, "max_tokens", val_int(a, MODEL_USUAL_MAX_TOKENS));
 }
 
-val model_check_settings(arena *a, val settings)
+static val check_by_provider(const field_place *at, val settings, val provider)
 {
-    const field_place *at = &(field_place){a};
+    if (val_is_str(provider, "script"))
+        return or_else(at->arena, field_object(at, settings, SCRIPT), "name", provider);
+    if (val_is_str(provider, "custom"))
+        return or_else(at->arena, field_object(at, settings, CUSTOM), "name", val_get(settings, "client"));
+    return val_is_str(provider, "openai") ? check_openai(at, settings) : check_anthropic(at, settings);
+}
+
+static val check_model(const field_place *at, val settings)
+{
+    arena *a = at->arena;
     if (val_kind_of(settings) != VAL_OBJECT)
         return field_expected(at, "an object such as {provider: openai, name: qwen3}", settings);
     if (val_get(settings, "api_key"))
@@ -240,14 +268,23 @@ val model_check_settings(arena *a, val settings)
     if (val_is_null(val_get(settings, "provider"))) {
         const char *near = text_nearest_key("provider", settings);
         return field_fail(near ? FIELD_AT(at, near) : at,
-                          "\"provider\" is missing; give openai, anthropic or script");
+                          "\"provider\" is missing; give openai, anthropic, custom or script");
     }
     val provider = check_provider(FIELD_AT(at, "provider"), val_get(settings, "provider"));
     if (val_failed(provider))
         return provider;
     if (val_is_null(val_get(settings, "attempts")))
         settings = val_with(a, settings, "attempts", val_int(a, MODEL_USUAL_ATTEMPTS));
-    if (val_is_str(provider, "script"))
-        return or_else(a, field_object(at, settings, SCRIPT), "name", provider);
-    return val_is_str(provider, "openai") ? check_openai(at, settings) : check_anthropic(at, settings);
+    settings = check_by_provider(at, settings, provider);
+    int64_t answer = val_int_or(val_get(settings, "max_tokens"), 0);
+    if (val_int_or(val_get(settings, "context_window"), INT64_MAX) <= answer)
+        return field_fail(FIELD_AT(at, "context_window"),
+                          "it leaves no room beside an answer of %lld tokens; lower max_tokens",
+                          (long long)answer);
+    return settings;
+}
+
+val model_check_settings(arena *a, val settings)
+{
+    return check_model(&(field_place){a}, settings);
 }

@@ -39,7 +39,8 @@ val secret_names(arena *a, val settings)
 {
     val model = val_get(settings, "model");
     /* Checking fills in the provider's usual variable. */
-    if (!val_is_null(model) && !val_is_str(val_get(model, "provider"), "script")) {
+    if (val_get(model, "fallback") ||
+        (!val_is_null(model) && !val_is_str(val_get(model, "provider"), "script"))) {
         val checked = model_check_settings(a, model);
         model = val_failed(checked) ? model : checked;
     }

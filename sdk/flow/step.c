@@ -153,7 +153,8 @@ const char *pawl_idempotency_key(pawl_io *io)
 
 void *pawl_state(pawl_io *io)
 {
-    return plugins_state(io->app, io->effect->code);
+    const pawl_step_def *step = io->effect->code;
+    return plugins_state(io->app, (const void *)step->fn);
 }
 
 bool pawl_stopping(pawl_io *io)

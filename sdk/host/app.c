@@ -106,6 +106,7 @@ void app_free(pawl_app *app)
     buf_free(&app->extensions);
     map_free(&app->workflows);
     map_free(&app->steps);
+    map_free(&app->clients);
     buf_free(&app->workflow_names);
     buf_free(&app->observers);
     arena_free(&app->arena);

@@ -10,7 +10,7 @@
 
 struct pawl_app {
     arena arena;
-    map workflows, steps;
+    map workflows, steps, clients;
     buf workflow_names; /* of const char * */
     buf observers;
     val settings;

@@ -2,6 +2,7 @@
 
 #include "engine/value/json.h"
 #include "sdk/agent/model.h"
+#include "sdk/agent/request/client.h"
 #include "sdk/flow/step.h"
 #include "sdk/frame.h"
 #include "sdk/host/outlet.h"
@@ -9,6 +10,11 @@
 #include <stdlib.h>
 
 static const int64_t START_MS = 1767225600000; /* the first moment of 2026 */
+
+typedef struct {
+    int64_t due_ms;
+    val chunks; /* that a model streamed */
+} delivery;
 
 static int64_t now_ms(pawl_host *h)
 {
@@ -31,7 +37,7 @@ static void launch(pawl_host *h, effect *e)
 
 static void stop(pawl_host *h, effect *e)
 {
-    if (e->code)
+    if (e->code && e->kind != EFFECT_MODEL)
         return; /* a body is only told */
     list_remove(&e->link);
     e->result = val_fail(&e->arena, "cancelled", "it was stopped");
@@ -39,10 +45,38 @@ static void stop(pawl_host *h, effect *e)
     driver_finished(h->pump.driver, e);
 }
 
-static int64_t answer_as_model(const kit *k, effect *e)
+static void keep_chunk(effect *e, val text)
+{
+    delivery *d = e->executor;
+    if (val_slice(text).len > 0)
+        d->chunks = val_append(&e->arena, d->chunks, text);
+}
+
+static void take_news(client_job *job)
+{
+    effect *e = job->data;
+    keep_chunk(e, client_take(job, &e->arena));
+}
+
+static int64_t run_client(kit *k, effect *e)
+{
+    client_job *job = client_open(e, take_news, e);
+    if (!job)
+        return 0;
+    pawl_io io = {&job->body, &k->host.app};
+    step_perform(&io);
+    client_conclude(job, e);
+    take_news(job);
+    client_free(job);
+    return io.elapsed_ms;
+}
+
+static int64_t answer_as_model(kit *k, effect *e)
 {
     arena *a = &e->arena;
     val asked = val_get(e->input, "model");
+    if (val_is_str(val_get(asked, "provider"), "custom") && !k->opts.model)
+        return run_client(k, e);
     if (!val_is_str(val_get(asked, "provider"), "script")) {
         val script = val_get(k->host.app.settings, "model");
         if (!k->opts.model) {
@@ -54,7 +88,9 @@ static int64_t answer_as_model(const kit *k, effect *e)
             script = val_with(a, script, "price", val_get(asked, "price"));
         e->input = val_with(a, e->input, "model", model_check_settings(a, script));
     }
-    return script_answer(e);
+    int64_t elapsed_ms = script_answer(e);
+    keep_chunk(e, val_get(val_get(e->result, "message"), "content"));
+    return elapsed_ms;
 }
 
 static pawl_val refuse_program(pawl_io *io, pawl_val program)
@@ -88,18 +124,22 @@ static void remember_once(kit *k, const effect *e)
 
 static void perform(kit *k, effect *e)
 {
-    int64_t elapsed_ms = e->kind == EFFECT_MODEL ? answer_as_model(k, e) : run_body(k, e);
-    int64_t *due_ms = ARENA_NEW(&e->arena, int64_t);
-    if (due_ms)
-        *due_ms = add_saturating(k->now_ms, elapsed_ms);
-    e->executor = due_ms;
+    delivery *d = ARENA_NEW(&e->arena, delivery);
+    e->executor = d;
+    if (d) {
+        *d = (delivery){0};
+        d->due_ms =
+            add_saturating(k->now_ms, e->kind == EFFECT_MODEL ? answer_as_model(k, e) : run_body(k, e));
+    } else {
+        e->result = val_out_of_memory();
+    }
     remember_once(k, e);
     list_push(&k->performed, &e->link);
 }
 
 static int64_t due_of(const effect *e)
 {
-    return e->executor ? *(const int64_t *)e->executor : 1;
+    return e->executor ? ((const delivery *)e->executor)->due_ms : 1;
 }
 
 static effect *next_due(const kit *k)
@@ -113,10 +153,10 @@ static effect *next_due(const kit *k)
 
 static void deliver(kit *k, effect *e)
 {
-    val text = val_get(val_get(e->result, "message"), "content");
+    const delivery *d = e->executor;
     list_remove(&e->link);
-    if (e->kind == EFFECT_MODEL && val_len(text) > 0)
-        outlet_stream(&k->host, e, val_slice(text));
+    for (size_t i = 0; d && i < val_len(d->chunks); i++)
+        outlet_stream(&k->host, e, val_slice(val_at(d->chunks, i)));
     outlet_close(&k->host, e);
     driver_finished(k->host.pump.driver, e);
 }

@@ -14,7 +14,7 @@ typedef struct {
     arena arena;
     int64_t now_ms;
     uint64_t random;
-    list launched, performed; /* of effect; a performed one's `executor` points to when it is due */
+    list launched, performed; /* of effect; a performed one's `executor` says when it is due */
     bool pumping;
     val used_answers; /* an object, by index */
 

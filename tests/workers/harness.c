@@ -56,7 +56,7 @@ int harness_setup(void **state)
     uv_timer_init(&test_loop, &tick);
     uv_timer_start(&tick, on_tick, TICK_MS, TICK_MS);
     deadline_ms = uv_now(&test_loop) + PATIENCE_MS;
-    test_models = models_open(&test_loop);
+    test_models = models_open(&test_loop, (body_runner){0});
     return test_models ? 0 : -1;
 }
 

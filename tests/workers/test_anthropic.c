@@ -108,7 +108,7 @@ static void thinking_goes_back_unchanged_and_in_order(void **state)
     assert_string_equal(t->streamed.data, "onetwo");
     canned_ask(server, ANTHROPIC, text("'messages': [%s]", shown(member(t->effect.result, "message"))));
     assert_json(
-        member(server->bodies[1], "messages.0.content"),
+        member(server->bodies[1], "messages.1.content"),
         "[{'type': 'thinking', 'thinking': 'hm', 'signature': 'sig'}, {'type': 'text', 'text': 'one'},"
         "{'type': 'tool_use', 'id': 'a', 'name': 'f', 'input': {'x': 1}},"
         "{'type': 'redacted_thinking', 'data': 'zz'}, {'type': 'text', 'text': 'two'},"
@@ -131,6 +131,13 @@ static void overload_in_mid_stream_is_retried_and_charged(void **state)
     assert_failure(t, "model", EFFECT_MAY_RETRY, "Overloaded");
     assert_int_equal(t->effect.spent.cost, 1110 + 2 * 2);
     assert_true(t->effect.spent.estimated);
+}
+
+static void an_answer_that_missed_its_schema_is_discarded_and_retried(void **state)
+{
+    (void)state;
+    trial *t = ask(START TEXT(0, "oops") REASON("schema_enforcement_failed") EVENT("message_stop", ""));
+    assert_failure(t, "model", EFFECT_MAY_RETRY, "did not fit its schema");
 }
 
 static void a_paused_turn_is_continued_and_each_request_charged(void **state)
@@ -185,6 +192,7 @@ int main(void)
         TEST(thinking_goes_back_unchanged_and_in_order),
         TEST(a_stream_cut_before_its_stop_reason_is_a_failed_attempt),
         TEST(overload_in_mid_stream_is_retried_and_charged),
+        TEST(an_answer_that_missed_its_schema_is_discarded_and_retried),
         TEST(a_paused_turn_is_continued_and_each_request_charged),
         TEST(pausing_for_ever_is_stopped),
         TEST(a_refusal_carries_no_calls),

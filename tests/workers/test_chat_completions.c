@@ -275,7 +275,7 @@ static void reasoning_and_signatures_go_back_with_their_calls(void **state)
     trial *t = canned_ask(server, "", "");
     assert_int_equal(t->streamed.len, 0);
     canned_ask(server, "", text("'messages': [%s]", shown(member(t->effect.result, "message"))));
-    assert_json(member(server->bodies[1], "messages.0"),
+    assert_json(member(server->bodies[1], "messages.1"),
                 "{'role': 'assistant', 'content': null, 'reasoning_content': 'hm',"
                 "'reasoning_details': [{'type': 't', 'index': 0, 'text': 'ab', 'signature': 's'}],"
                 "'tool_calls': [{'id': 'a', 'type': 'function', 'extra_content': {'sig': 'z'},"

@@ -1,6 +1,7 @@
 #include "workers/agentfile/agentfile.h"
 
 #include "journal/base/limits.h"
+#include "sdk/agent/model.h"
 #include "sdk/flow/policy.h"
 #include "sdk/frame.h"
 #include "sdk/text.h"
@@ -149,11 +150,6 @@ static val apply_options(arena *a, val settings, const agentfile_sources *source
                       model ? model : val_get(settings, "model"), "budget", limits, "policy", policy, NULL);
 }
 
-static bool lacks_price(val model)
-{
-    return model && !val_get(model, "price");
-}
-
 /* What no part can know alone. `root` is the agent file, if there is one. */
 static val check_whole(arena *a, val settings, const node *root, const char *budget_option)
 {
@@ -161,13 +157,15 @@ static val check_whole(arena *a, val settings, const node *root, const char *bud
     if (root && !model && !val_failed(settings))
         return node_fail(a, root, "the agent needs \"model\", such as model: %s", MODEL.example);
     val agent = val_get(settings, "agent");
-    bool unpriced = lacks_price(model) || lacks_price(val_get(val_get(agent, "output_guard"), "model")) ||
-                    lacks_price(val_get(val_get(val_get(agent, "input"), "guard"), "model"));
+    bool unpriced = model_without_price(model) ||
+                    model_without_price(val_get(val_get(agent, "output_guard"), "model")) ||
+                    model_without_price(val_get(val_get(val_get(agent, "input"), "guard"), "model"));
     if (unpriced && val_get(val_get(settings, "budget"), "cost")) {
         const node *cost = budget_option ? NULL : node_get(node_get(root, "budget"), "cost");
         return node_fail(a, cost ? cost : &(node){.source = BUDGET.option},
-                         "a limit on cost needs the model's price, in dollars a million tokens, such as "
-                         "price: {input: 0.40, output: 1.60}; or limit tokens instead");
+                         "a limit on cost needs the %s's price, in dollars a million tokens, such as "
+                         "price: {input: 0.40, output: 1.60}; or limit tokens instead",
+                         model_without_price(model) && val_get(model, "price") ? "fallback" : "model");
     }
     return settings;
 }

@@ -1,5 +1,6 @@
 #include "workers/agentfile/keys.h"
 
+#include "journal/base/limits.h"
 #include "sdk/agent/model.h"
 #include "sdk/agent/schema.h"
 #include "sdk/text.h"
@@ -194,16 +195,27 @@ val key_check_model(arena *a, const node *place, val model, const node *rules)
     return key_locate(a, &(node){.members = &(node_member){&key, rules}, .count = 1}, NULL, checked);
 }
 
-val key_model(arena *a, const node *n, const char *key)
+/* The depth is counted here, since files could name each other as fallbacks for ever. */
+static val read_model(arena *a, const node *n, const char *key, int depth)
 {
+    if (depth > LIMIT_MODEL_FALLBACKS)
+        return node_fail(a, n, "a model can have at most %d fallbacks; do they go round in a circle?",
+                         LIMIT_MODEL_FALLBACKS);
     val failure = key_include(a, &n, key);
     if (failure)
         return failure;
     if (val_kind_of(n->value) != VAL_OBJECT)
         return key_misfit(a, n, key, "a mapping, with keys such as \"provider:\"");
+    const node *next = node_get(n, "fallback");
+    val fallback = next && !val_is_null(next->value) ? read_model(a, next, "fallback", depth + 1) : NULL;
     const node *rules = node_get(n, "rules");
-    failure = rules ? key_include(a, &rules, "rules") : NULL;
-    return failure ? failure : key_check_model(a, n, n->value, rules);
+    failure = val_failed(fallback) ? fallback : rules ? key_include(a, &rules, "rules") : NULL;
+    return failure ? failure : key_check_model(a, n, val_with(a, n->value, "fallback", fallback), rules);
+}
+
+val key_model(arena *a, const node *n, const char *key)
+{
+    return read_model(a, n, key, 0);
 }
 
 val key_phrase(arena *a, const node *n, const char *key)

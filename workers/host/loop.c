@@ -80,12 +80,18 @@ static void streamed(effect *e, slice text)
     outlet_stream(e->host, e, text);
 }
 
+static void run_body(void *data, effect *e)
+{
+    live_host *l = data;
+    l->bodies++;
+    pool_run(&l->pool, e);
+}
+
 static void launch(pawl_host *h, effect *e)
 {
     live_host *l = live(h);
     if (e->kind == EFFECT_STEP || e->kind == EFFECT_PROBE) {
-        l->bodies++;
-        pool_run(&l->pool, e);
+        run_body(l, e);
         return;
     }
     l->transfers++;
@@ -127,8 +133,12 @@ static void collect(live_host *l)
         pump_written(p);
     list finished = {0};
     pool_collect(&l->pool, &finished);
-    for (effect *e = NULL; (e = LIST_POP(&finished, effect, link)); l->bodies--)
-        driver_finished(p->driver, e);
+    for (effect *e = NULL; (e = LIST_POP(&finished, effect, link)); l->bodies--) {
+        if (e->finished)
+            e->finished(e); /* a custom model client's */
+        else
+            driver_finished(p->driver, e);
+    }
 }
 
 /* False once there is nothing more to do without waiting. */
@@ -212,7 +222,7 @@ static int add_handles(live_host *l)
     int hint_fd = store_hint_fd(l->host.store);
     if (hint_fd >= 0 && uv_poll_init(&l->loop, &l->hint, hint_fd) == 0)
         uv_poll_start(&l->hint, UV_READABLE, on_hint);
-    l->models = models_open(&l->loop);
+    l->models = models_open(&l->loop, (body_runner){run_body, l});
     l->tools = tools_open(&l->loop);
     return l->models && l->tools ? uv_async_init(&l->loop, &l->wakeup, NULL) : UV_ENOMEM;
 }

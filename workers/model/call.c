@@ -2,6 +2,7 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
+#include "sdk/agent/request/shape.h"
 #include "workers/model/decoder.h"
 #include "workers/model/diagnose.h"
 #include "workers/model/output_schema.h"
@@ -11,9 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-/* Local servers want a placeholder such as "ollama" for a key, and a model must be free to say that word. */
-enum { KEY_LEAST_BYTES = 8 };
 
 static const char *const TIMEOUT_NAMES[HTTP_TIMEOUT_COUNT] = {"connect", "first_byte", "idle", "total"};
 static const int64_t USUAL_TIMEOUTS_MS[HTTP_TIMEOUT_COUNT] = {10000, 600000, 300000, 3600000};
@@ -288,7 +286,7 @@ static bool read_key(call *c, const char *variable)
     while (len > 0 && strchr(" \t\r\n", key[len - 1]))
         len--;
     c->key = len > 0 ? arena_copy(&c->arena, key, len) : NULL;
-    if (c->key && len >= KEY_LEAST_BYTES && !secrets_add(&c->secrets, &c->arena, variable, c->key))
+    if (c->key && len >= LIMIT_KEY_LEAST_BYTES && !secrets_add(&c->secrets, &c->arena, variable, c->key))
         c->arena.failed = true;
     return !c->key || !strpbrk(c->key, "\r\n");
 }
@@ -311,29 +309,19 @@ static const char **list_headers(call *c)
     return lines;
 }
 
-/* Joins the first system message, since some models' templates allow only one. */
-static val with_plea(arena *a, val messages, val schema)
-{
-    val first = val_at(messages, 0), plea = wire_schema_plea(a, schema);
-    bool joins = val_is_str(val_get(first, "role"), "system");
-    if (joins)
-        plea = val_strf(a, "%s\n\n%s", val_slice(val_get(first, "content")).data, val_slice(plea).data);
-    val all = VAL_LIST_OF(a, val_object(a, "role", val_str(a, "system"), "content", plea, NULL));
-    for (size_t i = joins ? 1 : 0; i < val_len(messages); i++)
-        all = val_append(a, all, val_at(messages, i));
-    return all;
-}
-
 /* As wire.h wants it. */
 static val input_to_send(call *c)
 {
     arena *a = &c->arena;
     val input = val_with(a, c->effect->input, "model", c->settings), schema = val_get(input, "schema");
-    if (val_is_null(schema))
+    val messages = val_get(input, "messages");
+    bool in_prompt = !val_is_null(schema) && val_is_str(val_get(c->settings, "schema_in"), "prompt");
+    if (in_prompt)
+        messages =
+            val_append(a, val_copy(a, messages), message_new(a, "system", wire_schema_plea(a, schema)));
+    input = val_with(a, input, "messages", val_failed(messages) ? messages : shape_messages(a, messages));
+    if (in_prompt || val_is_null(schema))
         return val_with(a, input, "schema", NULL);
-    if (val_is_str(val_get(c->settings, "schema_in"), "prompt"))
-        return val_with(a, val_with(a, input, "schema", NULL), "messages",
-                        with_plea(a, val_get(input, "messages"), schema));
     c->wrapped = output_schema_needs_wrapping(schema);
     return c->wrapped ? val_with(a, input, "schema", output_schema_wrap(a, schema)) : input;
 }

@@ -65,7 +65,8 @@ static lane *lane_for(lanes *all, val settings)
     if (!fresh)
         return NULL;
     fresh->all = all;
-    if (buf_printf(&fresh->key, "%s %s", val_slice(val_get(settings, "base_url")).data,
+    val client = val_get(settings, "client");
+    if (buf_printf(&fresh->key, "%s %s", val_slice(client ? client : val_get(settings, "base_url")).data,
                    val_slice(val_get(settings, "name")).data)) {
         found = map_get(&all->by_model, buf_slice(&fresh->key));
         if (!found && map_put(&all->by_model, buf_slice(&fresh->key), fresh))

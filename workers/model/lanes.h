@@ -1,5 +1,6 @@
 /* Holds requests back, first come first served, so that a model has no more than its "max_concurrent" at
- * once. Settings with one "base_url" and "name" share a lane. Zero it and set its first two members. */
+ * once. Settings with one "name", and one "base_url" or "client", share a lane. Zero it and set its first two
+ * members. */
 #pragma once
 
 #include "engine/effect.h"

@@ -2,6 +2,7 @@
 
 #include "sdk/agent/model.h"
 #include "workers/model/call.h"
+#include "workers/model/custom.h"
 #include "workers/tools/finish.h"
 
 #include <stdlib.h>
@@ -10,18 +11,28 @@ struct models {
     uv_loop_t *loop;
     http_client *client; /* NULL until the first request */
     lanes lanes;
+    body_runner runner;
 };
+
+static bool is_custom(val settings)
+{
+    return val_is_str(val_get(settings, "provider"), "custom");
+}
 
 static void start_call(void *owner, effect *e, val settings, lane *place)
 {
-    model_call_start(((models *)owner)->client, e, settings, place);
+    const models *m = owner;
+    if (is_custom(settings))
+        custom_start(m->loop, &m->runner, e, place);
+    else
+        model_call_start(m->client, e, settings, place);
 }
 
-models *models_open(uv_loop_t *loop)
+models *models_open(uv_loop_t *loop, body_runner runner)
 {
     models *m = calloc(1, sizeof *m);
     if (m)
-        *m = (models){.loop = loop, .lanes = {start_call, m}};
+        *m = (models){.loop = loop, .lanes = {start_call, m}, .runner = runner};
     return m;
 }
 
@@ -91,7 +102,7 @@ void models_start(models *m, effect *e)
                       val_failed_as(settings, "memory") ? EFFECT_MAY_RETRY : EFFECT_FINAL);
     } else if (val_is_str(val_get(settings, "provider"), "script")) {
         start_script(m, e);
-    } else if (m->client || (m->client = http_open(m->loop))) {
+    } else if (is_custom(settings) || m->client || (m->client = http_open(m->loop))) {
         lanes_enter(&m->lanes, e, settings);
     } else {
         finish_effect(e, val_fail(&e->arena, "model", "libcurl could not be set up"), EFFECT_MAY_RETRY);

@@ -1,5 +1,6 @@
 /* A wire format turns a conversation into a request body, and what comes back into a reply. It does no I/O.
- * `input` is that of an EFFECT_MODEL, with checked settings and a schema whose root is an object. */
+ * `input` is that of an EFFECT_MODEL, with checked settings, messages as shape_messages gives them, and a
+ * schema whose root is an object. */
 #pragma once
 
 #include "workers/model/reply.h"

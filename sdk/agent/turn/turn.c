@@ -7,14 +7,13 @@
 
 #include "engine/value/json.h"
 #include "sdk/agent/agent.h"
+#include "sdk/agent/model.h"
 #include "sdk/agent/turn/extensions.h"
 #include "sdk/agent/turn/pipeline.h"
 #include "sdk/frame.h"
 
 #include <string.h>
 
-/* Providers refuse a conversation in which the user has said nothing. */
-static const char OPENING[] = "Begin.";
 static const char USUAL_REFUSAL[] = "I can't help with that.";
 
 val turn_fact(pawl_ctx *c, const char *key)
@@ -42,15 +41,10 @@ static val refusal(pawl_ctx *c)
     return pawl_str(val_str_or(turn_agent(c, "refusal"), USUAL_REFUSAL));
 }
 
-static bool has_role(val message, const char *role)
-{
-    return val_is_str(val_get(message, "role"), role);
-}
-
 static val unheard_text(val messages)
 {
     size_t first = val_len(messages);
-    while (first > 0 && !has_role(val_at(messages, first - 1), "assistant"))
+    while (first > 0 && !message_is(val_at(messages, first - 1), "assistant"))
         first--;
     buf text = {0};
     for (size_t i = first; i < val_len(messages); i++) {
@@ -136,7 +130,7 @@ static val answer_message(pawl_ctx *c)
 static val abandon(pawl_ctx *c, val failure)
 {
     val messages = pawl_messages(c);
-    if (val_failed_as(failure, "blocked") || !has_role(val_at(messages, val_len(messages) - 1), "tool"))
+    if (val_failed_as(failure, "blocked") || !message_is(val_at(messages, val_len(messages) - 1), "tool"))
         pawl_unsay(c);
     return failure;
 }
@@ -188,7 +182,7 @@ pawl_val agent_workflow(pawl_ctx *c, pawl_val message)
     val failure = val_failed(pipeline) ? pawl_fail("invalid", "%s", val_failure_message(pipeline)) : NULL;
     if (failure)
         pipeline = pawl_object("checks", pipeline_checks(frame_arena(), agent, extensions), NULL);
-    val text = val_is_null(message) ? pawl_str(OPENING) : turn_text(message);
+    val text = val_is_null(message) ? pawl_str(MODEL_OPENING) : turn_text(message);
     pawl_set_local(
         c, TURN,
         pawl_object("settings", settings, "pipeline", pipeline, "message", message, "text", text, NULL));

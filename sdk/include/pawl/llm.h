@@ -31,7 +31,7 @@ typedef struct {
     int64_t max_rounds;  /* requests in all; 0 means 25 */
     int64_t max_repairs; /* further tries at an answer that misfits `schema`; 0 means 2, and -1 none */
     /* These run in each round, may make durable calls, and end the whole call if they return a failure. */
-    pawl_fn before_request; /* input: the settings of the model that is about to be asked */
+    pawl_fn before_request; /* input: the settings of the model that is about to be asked, fallbacks too */
     pawl_fn after_reply;    /* input: a message of the model's that is not the answer */
     PAWL_RESERVED;
 } pawl_llm_opts;

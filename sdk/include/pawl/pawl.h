@@ -3,6 +3,7 @@
 #define PAWL_PAWL_H
 
 #include <pawl/agent.h>
+#include <pawl/client.h>
 #include <pawl/guard.h>
 #include <pawl/host.h>
 #include <pawl/http.h>

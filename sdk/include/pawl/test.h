@@ -11,7 +11,7 @@
 
 typedef struct {
     /* Settings of the script provider, such as {"rules": [...], "price": {...}}. It is the default model,
-     * and also answers in place of any other. */
+     * and also answers in place of any other. Without it, custom clients run. */
     pawl_val model;
     /* What people do, for pawl_test_wait. Whenever the run needs someone, the first unused answer that names
      * something it waits for is given. With "always": true, an answer is never used up.
