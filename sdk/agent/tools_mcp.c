@@ -102,14 +102,6 @@ static val check_named(arena *a, const char *server_name, val listing, const cha
                     server_name, name);
 }
 
-static bool is_wanted(val only, const char *name)
-{
-    for (size_t i = 0; i < val_len(only); i++)
-        if (val_is_str(val_at(only, i), name))
-            return true;
-    return !only;
-}
-
 static val add_server(scope *c, val tools, const char *name, val server)
 {
     arena *a = &c->arena;
@@ -123,7 +115,7 @@ static val add_server(scope *c, val tools, const char *name, val server)
     for (size_t i = 0; !failure && i < val_len(overrides); i++)
         failure = check_named(a, name, listing, val_key_at(overrides, i).data);
     for (size_t i = 0; !failure && i < val_len(listed); i++)
-        if (is_wanted(only, val_key_at(listed, i).data))
+        if (!only || val_has_item(only, val_strn(a, val_key_at(listed, i))))
             tools = val_append(a, tools,
                                define_tool(a, name, server, val_key_at(listed, i).data, val_at(listed, i)));
     return failure ? failure : tools;

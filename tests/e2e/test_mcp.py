@@ -133,6 +133,16 @@ def test_hints_set_the_effect_and_the_file_overrules_them(pawl, folder, stdio, h
     assert len(stdio.sent("tools/call")) == 1
 
 
+def test_a_handler_calls_a_servers_tool_and_only_then_is_a_server_started(pawl, folder, stdio):
+    handlers = [
+        {"name": "hello", "match": "^hi", "reply": "Hello."},
+        {"name": "direct", "match": "^(go)", "tool": "act", "arguments": {"word": "{{1}}"}},
+    ]
+    agent(folder, stdio(), handlers=handlers)
+    assert pawl("run", "agent.yaml", "hi").stdout == "Hello.\n" and stdio.sent() == []
+    assert pawl(*RUN).stdout == 'act {"word": "go"}\n'
+
+
 def test_a_resumed_run_keeps_the_list_that_it_started_with(pawl, folder, each):
     agent(folder, each(tools=[listed("act")]))
     pawl(*RUN, code=NEEDS_SOMEONE)

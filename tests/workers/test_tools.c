@@ -5,9 +5,11 @@
 #include "tests/workers/canned.h"
 #include "workers/http/sse.h"
 #include "workers/mcp/mirror.h"
+#include "workers/tools/secrets.h"
 #include "workers/tools/tools.h"
 
 #include <curl/curl.h>
+#include <pawl/test.h>
 #include <stdlib.h>
 
 #define LIMITS "'timeout_ms': 1000, 'max_output_bytes': 100, 'hide': {'TEST_KEY': 4}"
@@ -66,6 +68,56 @@ static void secrets_are_found_wherever_a_definition_names_them(void **state)
                               json("{'provider': 'anthropic', 'name': 'm'}"), NULL);
     assert_json(secret_names(&test_arena, settings), "{'ANTHROPIC_API_KEY': 8, 'A': 4, 'B': 4, 'C': 4}");
     assert_json(secret_names(&test_arena, NULL), "{}");
+}
+
+static void a_secret_is_hidden_however_it_is_escaped_and_wherever_it_is_cut(void **state)
+{
+    (void)state;
+    static const char PRINTED[] =
+        "a/b+c= a\\/b+c= a\\u002fb\\u002Bc= a/b%2bc%3D %61%2Fb+c= a/b+c% a\\/b\\u002";
+    secrets hidden = {0};
+    assert_true(secrets_add(&hidden, &test_arena, "K", "a/b+c="));
+    for (size_t cut = 0; cut < sizeof PRINTED; cut++) {
+        buf pending = {0}, out = {0};
+        buf_add(&pending, PRINTED, cut);
+        secrets_filter(&hidden, &pending, false, &out);
+        buf_add_str(&pending, PRINTED + cut);
+        secrets_filter(&hidden, &pending, true, &out);
+        assert_string_equal(out.data,
+                            "[secret K] [secret K] [secret K] [secret K] [secret K] a/b+c% a\\/b\\u002");
+        buf_free(&pending);
+        buf_free(&out);
+    }
+}
+
+static pawl_val charge(pawl_ctx *c, pawl_val input)
+{
+    const pawl_http_opts request = {
+        .url = "http://bank.invalid/{{id}}", .values = input, .body = input, .once = true};
+    return pawl_get(pawl_http(c, "charge", &request), "body");
+}
+
+static void set_up_charge(pawl_app *app)
+{
+    pawl_add_workflow(app, "charge", charge);
+}
+
+static pawl_val play_bank(pawl_io *io, pawl_val request)
+{
+    (void)io;
+    return pawl_object(
+        "body", pawl_strf("%s %s", pawl_get_str(request, "method"), pawl_get_str(request, "url")), NULL);
+}
+
+static void a_request_replays_after_a_crash_at_any_position(void **state)
+{
+    (void)state;
+    pawl_frame *frame = pawl_frame_open();
+    val swept =
+        pawl_test_sweep(set_up_charge, "charge", json("{'id': 7}"), &(pawl_sweep_opts){{.exec = play_bank}});
+    assert_string_equal(val_failure_message(swept), "");
+    assert_json(member(swept, "report.output"), "'POST http://bank.invalid/7'");
+    pawl_frame_close(frame);
 }
 
 static void a_header_that_is_not_plain_is_sent_in_base64(void **state)
@@ -215,6 +267,8 @@ int main(void)
         TEST(random_values_never_change_the_host_or_the_depth_of_the_path),
         TEST(only_whole_placeholders_are_filled_and_only_once),
         TEST(secrets_are_found_wherever_a_definition_names_them),
+        TEST(a_secret_is_hidden_however_it_is_escaped_and_wherever_it_is_cut),
+        TEST(a_request_replays_after_a_crash_at_any_position),
         TEST(a_header_that_is_not_plain_is_sent_in_base64),
         TEST(a_mark_counts_only_on_a_chain_of_properties),
         TEST(an_events_id_counts_once_the_event_is_whole),

@@ -115,14 +115,6 @@ val http_read(arena *a, const node *n, const char *key)
     return http;
 }
 
-static bool lists(val names, slice name)
-{
-    for (size_t i = 0; i < val_len(names); i++)
-        if (slice_equal(val_slice(val_at(names, i)), name))
-            return true;
-    return false;
-}
-
 static val check_part(arena *a, const node *part, val parameters, bool needs_all)
 {
     val used = placeholders_list(a, NULL, part->value), declared = val_get(parameters, "properties");
@@ -136,7 +128,7 @@ static val check_part(arena *a, const node *part, val parameters, bool needs_all
             return node_fail(a, part,
                              "{{%s}} is not among the tool's parameters; add it to their \"properties\"",
                              name.data);
-        if (needs_all && !lists(val_get(parameters, "required"), name))
+        if (needs_all && !val_has_item(val_get(parameters, "required"), val_strn(a, name)))
             return node_fail(a, part, "the request cannot be made without {{%s}}; list it under \"required\"",
                              name.data);
     }

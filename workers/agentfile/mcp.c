@@ -4,29 +4,18 @@
 #include "workers/agentfile/http.h"
 #include "workers/agentfile/tools.h"
 
-#include <strings.h>
-
 static val read_elicitation(arena *a, const node *n, const char *key)
 {
-    if (strcasecmp(val_slice(n->text).data, "decline") == 0)
-        return NULL;
-    return strcasecmp(val_slice(n->text).data, "defaults") == 0
-               ? val_str(a, "defaults")
-               : key_misfit(a, n, key, "decline or defaults");
+    static const char *const WORDS[] = {"decline", "defaults"};
+    val word = key_choice(a, n, key, WORDS, COUNT_OF(WORDS));
+    return val_is_str(word, "decline") ? NULL : word;
 }
 
 static val read_only(arena *a, const node *n, const char *key)
 {
     if (val_kind_of(n->value) != VAL_LIST || n->count == 0)
         return node_fail(a, n, "\"%s\" must be a list of the server's tools, such as [read_file]", key);
-    val names = NULL;
-    for (size_t i = 0; i < n->count; i++) {
-        val name = key_word(a, n->members[i].value, key);
-        if (val_failed(name))
-            return name;
-        names = val_append(a, names, name);
-    }
-    return names;
+    return key_each(a, n, key, key_word);
 }
 
 static val read_override(arena *a, const node *n, const char *key)

@@ -1,10 +1,13 @@
 #include "workers/tools/secrets.h"
 
 #include "engine/value/json.h"
+#include "engine/value/utf8.h"
 #include "journal/base/limits.h"
 #include "sdk/flow/url.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 struct secret {
     slice text;
@@ -51,15 +54,11 @@ bool secrets_add(secrets *s, arena *a, const char *name, const char *value)
     if (quoted.len < 2)
         return false;
     slice escaped = {quoted.data + 1, quoted.len - 2};
-    buf in_url = {0}, slashed = {0}; /* some writers of JSON escape a slash too */
+    buf in_url = {0};
     url_add_encoded(&in_url, plain);
-    for (size_t i = 0; i < escaped.len; i++)
-        buf_printf(&slashed, "%s%c", escaped.data[i] == '/' ? "\\" : "", escaped.data[i]);
-    bool added = !in_url.failed && !slashed.failed && add_form(s, a, mark, plain) &&
-                 add_form(s, a, mark, escaped) && add_form(s, a, mark, buf_slice(&slashed)) &&
+    bool added = !in_url.failed && add_form(s, a, mark, plain) && add_form(s, a, mark, escaped) &&
                  add_form(s, a, mark, buf_slice(&in_url));
     buf_free(&in_url);
-    buf_free(&slashed);
     return added;
 }
 
@@ -74,18 +73,38 @@ bool secrets_add_named(secrets *s, arena *a, val hide)
     return true;
 }
 
-/* The longest secret that `text` starts with. Sets *undecided if more text could make a longer one. */
-static const secret *starting(const secrets *s, slice text, bool *undecided)
+/* How many bytes at the start of `text` spell `byte`, or 0. Writers of JSON and of URLs differ in which bytes
+ * they escape, so each may come either way. Sets *undecided if more text could spell it. */
+static size_t spells(slice text, char byte, bool *undecided)
 {
-    const secret *longest = NULL;
+    *undecided |= text.len == 0;
+    if (text.len == 0 || text.data[0] == byte)
+        return text.len > 0;
+    if (text.data[0] != '%' && text.data[0] != '\\')
+        return 0;
+    char escape[sizeof "\\u0000"] = "\\/";
+    if (byte != '/' || text.data[0] == '%' || (text.len > 1 && text.data[1] != '/'))
+        (void)snprintf(escape, sizeof escape, "%s%02x", text.data[0] == '%' ? "%" : "\\u00",
+                       (unsigned char)byte);
+    size_t len = strlen(escape);
+    bool agrees = strncasecmp(text.data, escape, len < text.len ? len : text.len) == 0;
+    *undecided |= agrees && text.len < len;
+    return agrees && text.len >= len ? len : 0;
+}
+
+/* The length of the longest secret that `text` starts with, or 0. Sets *undecided if more text could make a
+ * longer one. */
+static size_t starting(const secrets *s, slice text, const char **mark, bool *undecided)
+{
+    size_t longest = 0;
     for (const secret *each = s->first; each; each = each->next) {
-        size_t len = each->text.len < text.len ? each->text.len : text.len;
-        if (each->text.data[0] != text.data[0] || memcmp(each->text.data, text.data, len) != 0)
-            continue;
-        if (len < each->text.len)
-            *undecided = true;
-        else if (!longest || len > longest->text.len)
-            longest = each;
+        size_t len = 0, step = 1;
+        for (size_t i = 0; step > 0 && i < each->text.len; i++, len += step)
+            step = spells(slice_from(text, len), each->text.data[i], undecided);
+        if (step > 0 && len > longest) {
+            longest = len;
+            *mark = each->mark;
+        }
     }
     return longest;
 }
@@ -96,13 +115,14 @@ static size_t filter(const secrets *s, slice text, bool last, buf *out)
     size_t copied = 0, at = s->first ? 0 : text.len;
     while (at < text.len) {
         bool undecided = false;
-        const secret *found = starting(s, (slice){text.data + at, text.len - at}, &undecided);
+        const char *mark = NULL;
+        size_t found = starting(s, slice_from(text, at), &mark, &undecided);
         if (undecided && !last)
             break;
         if (found) {
             buf_add(out, text.data + copied, at - copied);
-            buf_add_str(out, found->mark);
-            copied = at + found->text.len;
+            buf_add_str(out, mark);
+            copied = at + found;
         }
         at = found ? copied : at + 1;
     }
