@@ -2,6 +2,7 @@
 
 #include "engine/calls/budget.h"
 #include "engine/calls/interrupt.h"
+#include "engine/scope/queue.h"
 #include "journal/base/limits.h"
 
 #include <stdlib.h>
@@ -41,12 +42,12 @@ static val start(scope *c, val input)
     val settings = val_len(r->settings) > 0 ? r->settings : NULL;
     settings = val_with(a, val_with(a, settings, "budget", NULL), "policy", NULL);
     settings = val_with(a, val_with(a, settings, "session", NULL), "opener", NULL);
-    settings = settings_merge(a, settings, options->settings);
+    settings = settings_merge(a, val_with(a, settings, "queue", NULL), options->settings);
     if (val_failed(settings))
         return val_copy(&c->arena, settings);
     val family = val_object(a, "call", val_int(a, (int64_t)c->node->id), "depth", val_int(a, depth), "heard",
                             flag(interrupt_is_heard(c)), "always", flag(c->shielded), "budgets",
-                            budget_describe(c, a), NULL);
+                            budget_describe(c, a), "queues", queue_lineage(r, a), NULL);
     const char *id = run_derive_id(r, a, c->node->id, 'c', 0);
     store_command command = message_start(a, run_now(r), id, c->name, input, settings, family);
     command.name = arena_str(a, options->name);

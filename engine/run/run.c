@@ -59,6 +59,7 @@ run *run_new(stage *s, const claimed_run *claimed, bool checking)
         return NULL;
     }
     r->created_ms = info->created_ms;
+    r->number = info->number;
     r->spent = detail.spent;
     r->detail_changed = detail.waiting || detail.error;
     r->epoch = info->epoch;

@@ -42,6 +42,7 @@ typedef struct run {
     arena arena;
     const char *id, *workflow, *root, *parent;
     int64_t created_ms;
+    uint64_t number; /* in the order of starts */
     val settings, packed_settings, family;
     tree tree;
     spend spent;

@@ -53,8 +53,10 @@ typedef struct {
     /* Installs the handlers that a run's settings ask for on its top scope. */
     void (*install_handlers)(scope *top);
 
-    /* What is already on disk, as store_get_row and store_read_blobs give it. */
+    /* What is already on disk, as the store's functions of these names give it. */
     store_result (*get_row)(void *data, store_reader *r, const char *key, store_row *row);
     store_result (*read_blobs)(void *data, store_reader *r, const digest *head, store_blob **blobs,
                                size_t *count);
+    store_result (*list_rows)(void *data, store_reader *r, const char *prefix, size_t limit, store_row **rows,
+                              size_t *count);
 } world;

@@ -4,6 +4,7 @@
 #include "engine/calls/child.h"
 #include "engine/scope/lock.h"
 #include "engine/scope/orphan.h"
+#include "engine/scope/queue.h"
 #include "engine/scope/session.h"
 #include "engine/scope/thread.h"
 #include "engine/scope/undo.h"
@@ -17,6 +18,8 @@ static void enter(void *data)
     val failure = lock_acquire(c);
     if (!failure)
         failure = session_enter(c);
+    if (!failure)
+        failure = queue_enter(c);
     c->first_thread = c->thread;
     nest_close(c, failure ? failure : c->fn(c, c->input));
 }
@@ -166,7 +169,7 @@ static void finish(scope *c, val result)
         }
         if (val_failed_as(result, "restore"))
             c->thread = c->first_thread;
-        if (session_leave(c))
+        if (session_leave(c) || queue_leave(c))
             continue;
         outcome o = outcome_of(c, undo_explain(c, result, undo_failure), val_failed(undo) ? NULL : undo);
         scope_stop_if_troubled(c);

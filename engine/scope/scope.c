@@ -22,7 +22,8 @@ const char *wait_name(wait_kind kind)
     static const char *const names[WAIT_KIND_COUNT] = {
         [WAIT_APPROVAL] = "approval", [WAIT_IN_DOUBT] = "in_doubt", [WAIT_BLOCKED] = "blocked",
         [WAIT_SIGNAL] = "signal",     [WAIT_SLEEP] = "sleep",       [WAIT_RETRY] = "retry",
-        [WAIT_CHILD] = "child",       [WAIT_BUDGET] = "budget",     [WAIT_SESSION] = "session"};
+        [WAIT_CHILD] = "child",       [WAIT_BUDGET] = "budget",     [WAIT_SESSION] = "session",
+        [WAIT_QUEUE] = "queue"};
     return names[kind];
 }
 

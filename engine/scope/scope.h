@@ -25,6 +25,7 @@ typedef enum {
     WAIT_CHILD,
     WAIT_BUDGET,
     WAIT_SESSION,
+    WAIT_QUEUE,
     WAIT_KIND_COUNT
 } wait_kind;
 

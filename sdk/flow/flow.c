@@ -5,6 +5,7 @@
 #include "sdk/agent/model.h"
 #include "sdk/agent/schema.h"
 #include "sdk/flow/policy.h"
+#include "sdk/flow/queue.h"
 #include "sdk/frame.h"
 
 #include <string.h>
@@ -88,7 +89,8 @@ val settings_check(arena *a, val settings)
     } known[] = {{"model", model_check_settings},
                  {"budget", check_budget},
                  {"policy", policy_check},
-                 {"session", check_session}};
+                 {"session", check_session},
+                 {"queue", queue_check}};
     if (!val_is_null(settings) && val_kind_of(settings) != VAL_OBJECT)
         return val_fail(a, "invalid", "settings must be an object, not %s", json_excerpt(a, settings));
     for (size_t i = 0; i < COUNT_OF(known); i++) {

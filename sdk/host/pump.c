@@ -70,11 +70,17 @@ static store_result read_blobs(void *data, store_reader *r, const digest *head, 
     return store_read_blobs(((pawl_host *)data)->store, r, head, blobs, count);
 }
 
+static store_result list_rows(void *data, store_reader *r, const char *prefix, size_t limit, store_row **rows,
+                              size_t *count)
+{
+    return store_list_rows(((pawl_host *)data)->store, r, prefix, limit, rows, count);
+}
+
 bool pump_open(pump *p, pawl_host *host)
 {
     *p = (pump){host,
                 {host, now_ms, draw, launch, stop, host->app.observers.len > 0 ? notify : NULL, released,
-                 find_workflow, find_step, guard_install, get_row, read_blobs},
+                 find_workflow, find_step, guard_install, get_row, read_blobs, list_rows},
                 .claim_wanted = true};
     p->driver = driver_new(&p->world);
     return p->driver != NULL;

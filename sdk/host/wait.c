@@ -2,10 +2,10 @@
  * no change falls between the two. */
 #include "engine/run/message.h"
 #include "engine/run/requests.h"
-#include "engine/run/sessions.h"
 #include "engine/run/status.h"
 #include "journal/base/limits.h"
 #include "sdk/frame.h"
+#include "sdk/host/ahead.h"
 #include "sdk/host/report.h"
 #include "sdk/host/start.h"
 
@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { USUAL_PARALLEL = 256, MOST_PARALLEL = 65536 };
+enum { USUAL_PARALLEL = 256, MOST_PARALLEL = 65536, MOST_HOPS = 4 };
 
 typedef struct {
     watch watch;
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct slot {
     lookout own;
-    lookout ahead; /* on the turn that holds the session which it waits for, so that that one is driven too */
+    lookout ahead; /* on a run that holds it up in a session or a queue, so that that one is driven too */
     char id[LIMIT_ID_BYTES + 1];
     void *tag;
     starting start;
@@ -83,39 +83,36 @@ static void unwatch(pawl_host *h, slot *s)
     board_unwatch(&h->board, &s->ahead.watch);
 }
 
-/* The run at the front of a session's line in which the family stands, or NULL. */
-static const char *turn_ahead(pawl_host *h, arena *a, const char *root)
+static val watch_ahead(pawl_host *h, slot *s, const char *root)
 {
-    run_info *members = NULL;
-    size_t count = 0;
-    for (size_t i = host_list_family(h, a, root, &members, &count) ? count : 0; i < count; i++) {
-        val waits = members[i].status == RUN_WAITING ? detail_unpack(a, members[i].detail).waiting : NULL;
-        for (size_t j = 0; j < val_len(waits); j++) {
-            val wait = val_at(waits, j);
-            const char *key = arena_printf(a, SESSION_ROWS "%s", val_str_or(val_get(wait, "name"), ""));
-            store_row row;
-            if (key && val_is_str(val_get(wait, "kind"), "session") &&
-                store_get_row(h->store, &(store_reader){a}, key, &row) == STORE_OK)
-                return val_str_or(val_at(val_at(record_field(a, row.body, SESSION_LINE), 0), 0), NULL);
-        }
-    }
+    if (board_is_watching(&s->ahead.watch, root))
+        return NULL;
+    board_unwatch(&h->board, &s->ahead.watch);
+    if (!board_watch(&h->board, &s->ahead.watch, root))
+        return val_out_of_memory();
+    host_look_for_work(h);
     return NULL;
 }
 
-/* As look_at_family, for the family that holds this one up. */
-static val look_ahead(pawl_host *h, arena *a, slot *s, const char *root)
+/* As look_at_family, for the families that hold this one up: it needs someone only if all of them do. */
+static val look_ahead(pawl_host *h, arena *a, slot *s, const char *root, int hops)
 {
-    run_info front;
-    const char *id = turn_ahead(h, a, root);
-    if (!id || host_find_run(h, a, id, &front) || strcmp(front.root, root) == 0)
-        return NULL;
-    if (!board_is_watching(&s->ahead.watch, front.root)) {
-        board_unwatch(&h->board, &s->ahead.watch);
-        if (!board_watch(&h->board, &s->ahead.watch, front.root))
-            return val_out_of_memory();
-        host_look_for_work(h);
+    val ids = hops < MOST_HOPS ? ahead_of(h, a, root) : NULL, seen = NULL;
+    for (size_t i = 0; i < val_len(ids); i++) {
+        run_info front;
+        if (host_find_run(h, a, val_str_or(val_at(ids, i), NULL), &front) || strcmp(front.root, root) == 0)
+            return NULL;
+        seen = look_at_family(h, a, front.root);
+        bool in_line = !seen && front.status == RUN_WAITING && ahead_of(h, a, front.root);
+        if (in_line) {
+            seen = look_ahead(h, a, s, front.root, hops + 1);
+        } else if (!seen || i + 1 == val_len(ids)) {
+            val failure = watch_ahead(h, s, front.root);
+            seen = failure ? failure : look_at_family(h, a, front.root);
+        }
+        if (!seen)
+            break;
     }
-    val seen = look_at_family(h, a, front.root);
     return val_failed_as(seen, "no_workflow") ? val_null() : seen;
 }
 
@@ -129,7 +126,7 @@ static val look(pawl_host *h, arena *out, slot *s, bool until_end)
     if (!seen && !status_ended(info.status)) {
         seen = look_at_family(h, &a, info.root);
         if (!seen && info.status == RUN_WAITING)
-            seen = look_ahead(h, &a, s, info.root);
+            seen = look_ahead(h, &a, s, info.root, 0);
         /* The report must be of the state that was judged. */
         uint64_t epoch = info.epoch;
         run_status status = info.status;

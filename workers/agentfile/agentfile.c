@@ -3,6 +3,7 @@
 #include "journal/base/limits.h"
 #include "sdk/agent/model.h"
 #include "sdk/flow/policy.h"
+#include "sdk/flow/queue.h"
 #include "sdk/frame.h"
 #include "sdk/text.h"
 #include "workers/agentfile/checks.h"
@@ -30,6 +31,15 @@ static val read_budget(arena *a, const node *n, const char *key)
     static const key_rule KEYS[] = {
         {"cost", read_cost}, {"tokens", key_count}, {"time", key_duration, "time_ms"}, {NULL}};
     return keys_read(a, n, "a budget", KEYS);
+}
+
+static val read_queue(arena *a, const node *n, const char *key)
+{
+    static const key_rule KEYS[] = {
+        {"name", key_word, .required = true}, {"limit", key_count, .required = true}, {NULL}};
+    val queue = keys_read(a, n, "a queue", KEYS);
+    val failure = val_failed(queue) ? NULL : queue_check(a, queue);
+    return failure ? key_locate(a, n, key, failure) : queue;
 }
 
 static val with_action_in_lower_case(arena *a, val rule)
@@ -71,6 +81,7 @@ static const key_rule AGENT_KEYS[] = {{"name", read_name},
                                       {"max_rounds", key_count},
                                       {"budget", read_budget},
                                       {"policy", read_policy},
+                                      {"queue", read_queue},
                                       {"handlers", handlers_read},
                                       {"openers", handlers_read_openers},
                                       {"intercept_order", handlers_read_names},
@@ -89,9 +100,10 @@ static const struct part {
     key_reader *read;
 } MODEL = {"model", "--model", "{provider: openai, name: NAME}", key_model},
   BUDGET = {"budget", "--budget", "{cost: 2.50, time: 10m}", read_budget},
-  POLICY = {"policy", "--policy", "[{effect: TOOL, action: approve}]", read_policy};
+  POLICY = {"policy", "--policy", "[{effect: TOOL, action: approve}]", read_policy},
+  QUEUE = {"queue", "--queue", "{name: gpu, limit: 2}", read_queue};
 
-static const struct part *const PARTS[] = {&MODEL, &BUDGET, &POLICY};
+static const struct part *const PARTS[] = {&MODEL, &BUDGET, &POLICY, &QUEUE};
 
 static val name_of_file(arena *a, const char *path)
 {
@@ -139,15 +151,17 @@ static val apply_options(arena *a, val settings, const agentfile_sources *source
     val model = read_option(a, &MODEL, sources->model);
     val budget = val_failed(model) ? model : read_option(a, &BUDGET, sources->budget);
     val policy = val_failed(budget) ? budget : read_option(a, &POLICY, sources->policy);
-    if (val_failed(policy))
-        return policy;
+    val queue = val_failed(policy) ? policy : read_option(a, &QUEUE, sources->queue);
+    if (val_failed(queue))
+        return queue;
     val limits = val_get(settings, "budget"), rules = val_get(settings, "policy");
     for (size_t i = 0; i < val_len(budget); i++)
         limits = val_with(a, limits, val_key_at(budget, i).data, val_at(budget, i));
     for (size_t i = 0; i < val_len(rules); i++)
         policy = val_append(a, policy, val_at(rules, i));
     return val_object(a, "agent", val_get(settings, "agent"), "model",
-                      model ? model : val_get(settings, "model"), "budget", limits, "policy", policy, NULL);
+                      model ? model : val_get(settings, "model"), "budget", limits, "policy", policy, "queue",
+                      queue ? queue : val_get(settings, "queue"), NULL);
 }
 
 /* What no part can know alone. `root` is the agent file, if there is one. */
@@ -203,6 +217,8 @@ static const struct part *part_alone(const node *root)
         return &POLICY;
     if (node_get(root, "model"))
         return NULL;
+    if (node_get(root, "limit") || (root->count == 1 && node_get(root, "queue")))
+        return &QUEUE;
     if (node_get(root, "provider"))
         return &MODEL;
     bool has_limit = node_get(root, "cost") || node_get(root, "tokens") || node_get(root, "time");

@@ -43,7 +43,7 @@ static void warn_if_settled(cli *c)
 {
     const char *id = cli_value(c, "id");
     bool has_settings = cli_value(c, "model") || cli_value(c, "budget") || cli_value(c, "policy") ||
-                        cli_value(c, "session") || cli_value(c, "profile");
+                        cli_value(c, "session") || cli_value(c, "profile") || cli_value(c, "queue");
     if (id && has_settings && val_is_str(val_get(pawl_report(c->host, id), "id"), id))
         pen_line(&c->err, INK_WARN,
                  "Note: run %s exists, and keeps the model, budget and policy that it started with.", id);
@@ -88,6 +88,7 @@ static const cli_option OPTIONS[] = {
     {"session", "NAME", "continue this conversation, or start it"},
     {"opener", "NAME", "answer with this opener, in place of a message"},
     SETTINGS_OPTIONS,
+    {"queue", "YAML", "wait for a place in this queue"},
     QUIET_OPTION,
     {NULL}};
 
@@ -101,6 +102,7 @@ const cli_command RUN_COMMAND = {
     "standard error. The MESSAGE - is read from standard input. YAML is a file, or is written out:\n"
     "  --model '{provider: openai, name: qwen3, base_url: \"http://127.0.0.1:8080/v1\"}'\n"
     "  --budget '{cost: 2.50, time: 10m}'\n"
+    "  --queue '{name: gpu, limit: 2}'\n"
     "  --policy '[{effect: restart, action: approve}]'",
     OPTIONS,
     run};

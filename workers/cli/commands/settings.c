@@ -27,7 +27,8 @@ val settings_read(cli *c, const char *agent_file)
     val settings = agentfile_settings(a, &(agentfile_sources){.agent_file = agent_file,
                                                               .model = cli_value(c, "model"),
                                                               .budget = cli_value(c, "budget"),
-                                                              .policy = cli_value(c, "policy")});
+                                                              .policy = cli_value(c, "policy"),
+                                                              .queue = cli_value(c, "queue")});
     for (size_t i = 0; i < COUNT_OF(OF_A_TURN) && !val_failed(settings); i++)
         if (cli_value(c, OF_A_TURN[i]))
             settings = val_with(a, settings, OF_A_TURN[i], val_text(a, slice_of(cli_value(c, OF_A_TURN[i]))));

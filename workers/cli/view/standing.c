@@ -105,6 +105,9 @@ static void put_what(pen *p, val entry)
         pen_put(p, INK_PLAIN, "Sleeping");
     else if (is(entry, "kind", "retry"))
         pen_put(p, INK_PLAIN, "Waiting to retry %s", name);
+    else if (is(entry, "kind", "queue"))
+        pen_put(p, INK_PLAIN, "Waiting for a place in the queue %s (%lld at once)", name,
+                (long long)val_int_or(val_get(val_get(entry, "payload"), "limit"), 0));
     else if (is(entry, "kind", "child"))
         pen_put(p, INK_PLAIN, "Waiting for its child %s (%s)", format_member(entry, "id"), name);
     else
@@ -126,6 +129,8 @@ void standing_put_wait(const cli *c, pen *p, val entry)
     if (is(entry, "kind", "signal"))
         standing_put_command(c, p, "To send it:", "signal", format_member(entry, "run"),
                              cli_quote(format_member(entry, "name")));
+    if (is(entry, "kind", "queue"))
+        standing_put_command(c, p, "To see what the runs ahead wait for:", "ls", NULL, NULL);
 }
 
 /* Work that a budget holds up says nothing that the budget's request does not. */
