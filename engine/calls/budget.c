@@ -248,7 +248,7 @@ val budget_draft(scope *c, val draft)
     node *n = call_enter(c, &(call){CALL_DRAFT, "draft", draft}, &result);
     if (!n)
         return result;
-    if (c->budget && c->budget->keeper)
+    if (c->budget && c->budget->keeper && !c->budget->keeps_no_draft)
         run_note_by(c->run, c->budget->keeper->node, "draft", draft, n);
     return call_finish(c, n, &(outcome){0});
 }

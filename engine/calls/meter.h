@@ -15,7 +15,8 @@ typedef struct budget {
     const char *run; /* the run and call of its keeper */
     uint64_t call;
     unsigned limited; /* a bit for each measure */
-    scope *keeper;    /* NULL if that is in another run */
+    bool keeps_no_draft;
+    scope *keeper; /* NULL if that is in another run */
     size_t at_work;
     int64_t since_ms;
 } budget;

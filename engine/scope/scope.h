@@ -51,6 +51,7 @@ struct pawl_ctx { // NOLINT(clang-analyzer-optin.performance.Padding): fields ar
     val input;
     void (*ended)(scope *c, val result); /* called live, in the batch that holds its END */
     unsigned depth;
+    bool done;
 
     fiber *fiber;
     frame frame;
@@ -59,7 +60,6 @@ struct pawl_ctx { // NOLINT(clang-analyzer-optin.performance.Padding): fields ar
     list children;
     list_link child_link, queue_link, lock_link;
     waiting wait;
-    bool done;
 
     uint64_t sequence; /* calls made, skipped ones too */
     node *cursor;      /* the last of them that has a record */

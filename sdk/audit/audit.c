@@ -1,10 +1,12 @@
 #include "sdk/audit/audit.h"
 
 #include "engine/value/json.h"
+#include "sdk/agent/turn/turn.h"
 #include "sdk/flow/check.h"
 
 #include <pawl/agent.h>
-#include <stdio.h>
+#include <sodium.h>
+#include <string.h>
 
 typedef struct {
     const char *hook;
@@ -12,19 +14,55 @@ typedef struct {
     bool deterministic;
 } row;
 
-static val hex(arena *a, slice bytes)
+val audit_hex(arena *a, slice bytes)
 {
-    char text[2 * sizeof(digest) + 1] = "";
-    for (size_t i = 0; i < bytes.len && i < sizeof(digest); i++)
-        (void)snprintf(text + 2 * i, 3, "%02x", (unsigned char)bytes.data[i]);
-    return val_str(a, text);
+    size_t size = 2 * bytes.len + 1;
+    char *text = arena_alloc(a, size);
+    return text ? val_str(a, sodium_bin2hex(text, size, (const unsigned char *)bytes.data, bytes.len))
+                : val_out_of_memory();
 }
 
 static val digest_of(arena *a, val content)
 {
     slice text = val_slice(json_text(a, content));
     digest d = hash_digest(&text, 1);
-    return hex(a, digest_slice(&d));
+    return audit_hex(a, digest_slice(&d));
+}
+
+/* Of the calls in `n` that began before `end`. What a child run did or who sent a signal is not known here.
+ */
+static bool heard_before(const node *n, uint64_t end)
+{
+    if (n->id >= end)
+        return false;
+    if (n->kind == CALL_MODEL || n->kind == CALL_CHILD || n->kind == CALL_RECEIVE || node_note(n, "request"))
+        return true;
+    LIST_EACH(&n->children, node, link, child)
+        if (heard_before(child, end))
+            return true;
+    return false;
+}
+
+static bool asked_a_model_or_person(const node *n)
+{
+    return heard_before(n, UINT64_MAX);
+}
+
+/* The handler's scope is the one that the check is in, or else stands beside the check. */
+static bool handler_asked(arena *a, const node *check, val handler)
+{
+    const char *name = arena_printf(a, HANDLER_SCOPE "%s", val_str_or(handler, ""));
+    if (!name || val_is_null(handler))
+        return false;
+    if (strcmp(node_name(a, check->parent), name) == 0)
+        return heard_before(check->parent, check->id);
+    const list *const siblings[] = {&check->parent->children, &check->parent->dropped};
+    const node *last = NULL;
+    for (size_t i = 0; i < COUNT_OF(siblings); i++)
+        LIST_EACH(siblings[i], node, link, n)
+            if (n->id < check->id && (!last || n->id > last->id) && strcmp(node_name(a, n), name) == 0)
+                last = n;
+    return last && heard_before(last, check->id);
 }
 
 static row check_row(arena *a, const node *n, val result)
@@ -36,19 +74,10 @@ static row check_row(arena *a, const node *n, val result)
                  val_get(verdict, "decision"),
                  val_get(verdict, "reason"),
                  val_at(about, CHECK_HANDLER),
-                 hex(a, val_slice(val_at(about, CHECK_DIGEST))),
+                 audit_hex(a, val_slice(val_at(about, CHECK_DIGEST))),
                  val_object(a, "label", val_get(verdict, "label"), NULL),
-                 val_is_true(val_at(about, CHECK_DETERMINISTIC))};
-}
-
-static bool asked_a_model_or_person(const node *n)
-{
-    if (n->kind == CALL_MODEL || node_note(n, "request"))
-        return true;
-    LIST_EACH(&n->children, node, link, child)
-        if (asked_a_model_or_person(child))
-            return true;
-    return false;
+                 val_is_true(val_at(about, CHECK_DETERMINISTIC)) && !asked_a_model_or_person(n) &&
+                     !handler_asked(a, n, val_at(about, CHECK_HANDLER))};
 }
 
 static row policy_row(arena *a, const node *n, val result)
@@ -161,13 +190,14 @@ val audit_rows(dossier *d)
     return rows;
 }
 
-val dossier_read(pawl_host *h, const char *function, const char *run_id, val (*read)(dossier *d))
+val dossier_read(pawl_host *h, const char *function, const char *run_id, val (*read)(dossier *d),
+                 const void *data)
 {
     arena *out = NULL;
     val result = host_enter(h, function, &out);
     if (result)
         return result;
-    dossier d = {h};
+    dossier d = {h, .data = data};
     if (!(result = host_find_run(h, &d.arena, run_id, &d.info)) &&
         !(result = host_load_history(h, &d.arena, &d.info, &d.tree, &d.history))) {
         d.settings = settings_of_start(&d.arena, d.history.records);
@@ -183,5 +213,5 @@ val dossier_read(pawl_host *h, const char *function, const char *run_id, val (*r
 
 pawl_val pawl_audit(pawl_host *h, const char *run_id)
 {
-    return dossier_read(h, __func__, run_id, audit_rows);
+    return dossier_read(h, __func__, run_id, audit_rows, NULL);
 }

@@ -12,8 +12,11 @@ typedef struct {
     tree tree;
     val settings;
     mask mask;
+    const void *data; /* the caller's */
 } dossier;
 
 /* Loads the run, and gives what `read` makes of it, in the caller's frame. */
-val dossier_read(pawl_host *h, const char *function, const char *run, val (*read)(dossier *d));
+val dossier_read(pawl_host *h, const char *function, const char *run, val (*read)(dossier *d),
+                 const void *data);
 val audit_rows(dossier *d);
+val audit_hex(arena *a, slice bytes);

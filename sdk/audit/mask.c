@@ -63,17 +63,48 @@ void mask_close(const mask *m)
         screens_give_back(&m->host->screens, m->screen);
 }
 
-val mask_for_run(pawl_host *h, arena *a, const run_info *info, val v)
+static mask mask_of_run(pawl_host *h, arena *a, const char *id)
 {
     store_record *start = NULL;
     size_t count = 0;
     bool readable =
-        store_read(h->store, &(store_reader){a}, info->id, 1, 1, &start, &count) == STORE_OK && count > 0;
+        store_read(h->store, &(store_reader){a}, id, 1, 1, &start, &count) == STORE_OK && count > 0;
     /* With no definition to go by, the checks that every agent has. */
     val settings = readable ? settings_of_start(a, start)
                             : val_object(a, "agent", val_object_of(a, NULL, NULL, 0), NULL);
-    mask m = mask_open(h, a, settings, NULL);
+    return mask_open(h, a, settings, NULL);
+}
+
+val mask_for_run(pawl_host *h, arena *a, const run_info *info, val v)
+{
+    mask m = mask_of_run(h, a, info->id);
     v = mask_apply(&m, a, v);
     mask_close(&m);
     return v;
+}
+
+/* Whoever approves must see exactly what is asked. */
+static bool is_spared(val wait)
+{
+    return val_is_str(val_get(wait, "kind"), "approval") ||
+           (val_is_null(val_get(wait, "payload")) && !val_get(wait, "message"));
+}
+
+val mask_apply_to_wait(const mask *m, arena *a, val wait)
+{
+    static const char *const keys[] = {"payload", "message"};
+    for (size_t i = 0; i < COUNT_OF(keys) && !is_spared(wait); i++)
+        if (val_get(wait, keys[i]))
+            wait = val_with(a, wait, keys[i], mask_apply(m, a, val_get(wait, keys[i])));
+    return wait;
+}
+
+val mask_wait(pawl_host *h, arena *a, val wait)
+{
+    if (is_spared(wait))
+        return wait;
+    mask m = mask_of_run(h, a, val_str_or(val_get(wait, "run"), "-"));
+    wait = mask_apply_to_wait(&m, a, wait);
+    mask_close(&m);
+    return wait;
 }

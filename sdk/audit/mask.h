@@ -16,5 +16,8 @@ val mask_apply(const mask *m, arena *a, val v);
 void mask_close(const mask *m);
 /* All three, for a run whose history is not at hand. */
 val mask_for_run(pawl_host *h, arena *a, const run_info *info, val v);
+/* The same two for a request, or an entry of a report's "waiting". An approval stays as it is. */
+val mask_apply_to_wait(const mask *m, arena *a, val wait);
+val mask_wait(pawl_host *h, arena *a, val wait);
 
 val settings_of_start(arena *a, const store_record *start);

@@ -195,5 +195,5 @@ static val trace(dossier *d)
 
 pawl_val pawl_trace(pawl_host *h, const char *run_id)
 {
-    return dossier_read(h, __func__, run_id, trace);
+    return dossier_read(h, __func__, run_id, trace, NULL);
 }

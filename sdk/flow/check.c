@@ -30,7 +30,8 @@ pawl_val pawl_block(const char *reason, const char *match)
                       match && *match ? VAL_LIST_OF(a, val_text(a, slice_of(match))) : NULL, NULL);
 }
 
-/* What a check at one of these hooks blocks is to be hidden, so its record says what that is. */
+/* What a check matched is to be hidden, so its record says what that is. At these hooks it is the whole text,
+ * unless the check says which part. */
 static bool hides(val hook)
 {
     return val_is_str(hook, "pre_response") || val_is_str(hook, "pre_remark") ||
@@ -48,9 +49,9 @@ static val run_check(scope *c, val recorded)
     if (val_is_null(result) || failure_unwinds(result))
         return result;
     val verdict = check_verdict(a, result);
-    if (!val_is_str(val_get(verdict, "decision"), "block") || !hides(val_get(k->subject, "hook")))
+    if (!val_is_str(val_get(verdict, "decision"), "block"))
         verdict = val_with(a, verdict, "matches", NULL);
-    else if (!val_get(verdict, "matches"))
+    else if (!val_get(verdict, "matches") && hides(val_get(k->subject, "hook")))
         verdict = val_with(a, verdict, "matches", VAL_LIST_OF(a, val_get(k->subject, "text")));
     if (c->halt)
         c->halt = verdict;

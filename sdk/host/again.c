@@ -5,6 +5,7 @@
 #include "engine/tree/rewind.h"
 #include "sdk/host/host.h"
 
+#include <pawl/agent.h>
 #include <string.h>
 
 typedef struct {
@@ -199,6 +200,19 @@ static val start_copy(revisit *v, const char *id)
     return op.result == STORE_OK ? NULL : host_store_failure(&v->arena, op.why);
 }
 
+/* A turn's response checks are in its outermost scope, which only the run's budget is around. */
+static bool is_or_skips_a_check(const revisit *v, const node *n)
+{
+    bool outermost = strcmp(v->info.workflow, PAWL_AGENT) == 0;
+    for (const node *up = n; up->parent; up = up->parent) {
+        if (up->kind == CALL_CHECK)
+            return true;
+        outermost = outermost && (up == n || up->kind == CALL_BUDGET || up->parent->kind == CALL_BUDGET) &&
+                    (up->kind != CALL_BUDGET || !up->parent->parent);
+    }
+    return outermost && n->kind != CALL_APPROVAL;
+}
+
 static val rerun(revisit *v)
 {
     arena *a = &v->arena;
@@ -208,6 +222,11 @@ static val rerun(revisit *v)
         return refuse_child(v);
     if (!n || !node_counts(n))
         return val_fail(a, "invalid", "run %s has no call at position %lld that still counts", v->info.id,
+                        (long long)v->from);
+    if (result && is_or_skips_a_check(v, n))
+        return val_fail(a, "refused",
+                        "a result for call %lld would take the place of a check; give it for "
+                        "the model's call, a handler or a step",
                         (long long)v->from);
     val id = host_run_id(v->host, a, v->opts.id);
     outcome given = {0};

@@ -2,6 +2,7 @@
 #include "engine/run/status.h"
 #include "engine/scope/call.h"
 #include "sdk/agent/schema.h"
+#include "sdk/audit/mask.h"
 #include "sdk/host/report.h"
 
 #include <string.h>
@@ -43,7 +44,7 @@ static val stored_decision(pawl_host *h, arena *a, const request *q)
 }
 
 /* `decision` is NULL if a cancel has not yet got round to withdrawing the request. */
-static val too_late(arena *a, const request *q, val decision)
+static val too_late(pawl_host *h, arena *a, const request *q, val decision)
 {
     const char *id = text_of(q->about, "id");
     if (!decision)
@@ -60,7 +61,7 @@ static val too_late(arena *a, const request *q, val decision)
         failure = val_fail(a, "too_late", "request %s was already %s%s%s%s%s%s", id,
                            val_is_str(val_get(q->about, "kind"), "in_doubt") ? "resolved as " : "", state,
                            *by ? " by " : "", by, *reason ? ": " : "", reason);
-    return val_fail_with(a, failure, request_view(a, q, decision));
+    return val_fail_with(a, failure, mask_wait(h, a, request_view(a, q, decision)));
 }
 
 static store_op submit_decision(pawl_host *h, arena *a, const request *q, val decision)
@@ -79,7 +80,7 @@ static val decide(pawl_host *h, arena *a, const request *q, const char *state, c
     const char *id = text_of(q->about, "id");
     val earlier = stored_decision(h, a, q);
     if (earlier || report_is_withdrawn(h, a, q))
-        return too_late(a, q, earlier);
+        return too_late(h, a, q, earlier);
     val schema = val_get(q->about, "schema");
     val misfit = val_failed(d->value) ? d->value
                  : d->value && schema ? schema_validate(a, schema, d->value)
@@ -96,8 +97,8 @@ static val decide(pawl_host *h, arena *a, const request *q, const char *state, c
     if (op.result == STORE_FAILED || op.result == STORE_DAMAGED)
         return host_store_failure(a, op.why);
     if (op.result != STORE_OK || late)
-        return too_late(a, q, stored_decision(h, a, q));
-    return request_view(a, q, decision);
+        return too_late(h, a, q, stored_decision(h, a, q));
+    return mask_wait(h, a, request_view(a, q, decision));
 }
 
 pawl_val pawl_decide(pawl_host *h, const char *id, const pawl_decision *decision)

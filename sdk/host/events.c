@@ -260,7 +260,7 @@ static val masked_report(dossier *d)
 
 val events_report(pawl_host *h, const char *run_id)
 {
-    val report = dossier_read(h, __func__, run_id, masked_report);
+    val report = dossier_read(h, __func__, run_id, masked_report, NULL);
     if (!val_failed_as(report, "store"))
         return report;
     /* A run whose records are damaged must still be seen, and says so itself. */

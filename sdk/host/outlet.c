@@ -1,6 +1,8 @@
 #include "sdk/host/outlet.h"
 
 #include "engine/calls/flight.h"
+#include "sdk/agent/turn/extensions.h"
+#include "sdk/agent/turn/pipeline.h"
 #include "sdk/agent/turn/turn.h"
 #include "sdk/audit/mask.h"
 
@@ -10,17 +12,53 @@ typedef struct stream {
     bool shut, sent;
 } stream;
 
+/* True if the event holds text that a check has yet to see, and that no mask can stand in for. */
+static bool is_premature(pawl_host *h, arena *a, const event *e)
+{
+    bool of_work =
+        e->kind >= EVENT_STEP_STARTED && e->kind <= EVENT_RETRYING && e->kind != EVENT_MODEL_STARTED;
+    val agent = val_get(e->settings, "agent");
+    val checks = of_work ? pipeline_checks(a, agent, extensions_list(&h->app, a, agent)) : NULL;
+    for (size_t i = 0; i < val_len(checks); i++) {
+        val check = val_at(checks, i), hook = val_get(check, "hook"), origin = val_get(check, "origin");
+        bool in_c = !val_is_str(origin, "built-in") && !val_is_str(origin, "file");
+        if ((val_is_str(hook, "pre_response") && in_c) ||
+            (val_is_str(hook, "post_tool") && (e->kind == EVENT_STEP_ENDED || e->kind == EVENT_RETRYING)) ||
+            (val_is_str(val_get(check, "name"), "output_guard") && e->kind == EVENT_MODEL_ENDED))
+            return true;
+    }
+    return val_failed(checks);
+}
+
+/* It keeps the shape that observers rely on. */
+static val withheld(arena *a, event_kind kind, val v)
+{
+    static const char MARK[] = "[withheld until checked]";
+    if (val_failed(v))
+        return val_fail(a, val_failure_code(v), MARK);
+    if (kind == EVENT_RETRYING)
+        return val_with(a, v, "error", val_fail(a, val_failure_code(val_get(v, "error")), MARK));
+    if (kind == EVENT_MODEL_ENDED)
+        return val_with(a, v, "message",
+                        val_object(a, "role", val_str(a, "assistant"), "content", val_str(a, MARK), NULL));
+    return val_str(a, MARK);
+}
+
 void outlet_notify(pawl_host *h, const event *e)
 {
-    /* Whoever decides a request must see exactly what is asked. */
-    if (!val_get(e->settings, "agent") || val_is_null(e->value) || e->kind == EVENT_ASKED) {
+    if (!val_get(e->settings, "agent") || val_is_null(e->value)) {
         app_notify(&h->app, h, e);
         return;
     }
     arena a = {0};
     mask m = mask_open(h, &a, e->settings, NULL);
     event masked = *e;
-    masked.value = mask_apply(&m, &a, e->value);
+    if (is_premature(h, &a, e))
+        masked.value = withheld(&a, e->kind, e->value);
+    else if (e->kind == EVENT_ASKED)
+        masked.value = mask_apply_to_wait(&m, &a, e->value);
+    else
+        masked.value = mask_apply(&m, &a, e->value);
     mask_close(&m);
     app_notify(&h->app, h, &masked);
     arena_free(&a);

@@ -75,7 +75,7 @@ val report_requests(pawl_host *h, arena *a, const run_info *of, bool overdue)
     for (size_t i = 0; i < kept; i++) {
         val expired =
             report_is_overdue(h, &found[i]) ? val_object(a, "state", val_str(a, "expired"), NULL) : NULL;
-        views = val_append(a, views, request_view(a, &found[i], expired));
+        views = val_append(a, views, mask_wait(h, a, request_view(a, &found[i], expired)));
     }
     return a->failed ? val_out_of_memory() : views;
 }
@@ -87,7 +87,7 @@ static bool is_request(val wait)
 }
 
 /* What a queued run last waited for may be over. */
-static val add_waits(arena *a, val waits, const run_info *info, bool with_requests)
+static val add_waits(pawl_host *h, arena *a, val waits, const run_info *info, bool with_requests)
 {
     val own = info->status == RUN_QUEUED ? NULL : detail_unpack(a, info->detail).waiting;
     for (size_t i = 0; i < val_len(own); i++) {
@@ -95,7 +95,7 @@ static val add_waits(arena *a, val waits, const run_info *info, bool with_reques
         if (!val_get(wait, "payload"))
             wait = val_with(a, wait, "payload", val_null());
         if (with_requests || !is_request(wait))
-            waits = val_append(a, waits, val_with(a, wait, "run", val_str(a, info->id)));
+            waits = val_append(a, waits, mask_wait(h, a, val_with(a, wait, "run", val_str(a, info->id))));
     }
     return waits;
 }
@@ -121,7 +121,7 @@ static val family_waits(pawl_host *h, arena *a, const run_info *info)
     val failure = val_failed(waits) ? waits : host_list_family(h, a, info->root, &members, &count);
     for (size_t i = 0; i < count && !failure; i++)
         if (!info->parent || leads_to(h, a, members[i].id, info->id))
-            waits = add_waits(a, waits, &members[i], false);
+            waits = add_waits(h, a, waits, &members[i], false);
     return failure ? failure : waits;
 }
 
@@ -157,7 +157,8 @@ val report_of(pawl_host *h, arena *a, const run_info *info)
             return host_store_failure(a, reader.problem.message);
         result = record_field(a, last->body, END_RESULT);
     }
-    if (val_failed(result) && strcmp(info->workflow, PAWL_AGENT) == 0)
+    /* A turn's answer has been checked. What a child gives to its handler has not. */
+    if (result && (info->parent || (val_failed(result) && strcmp(info->workflow, PAWL_AGENT) == 0)))
         result = mask_for_run(h, a, info, result);
     val output = result && !val_failed(result) ? value_for_report(a, result) : val_null();
     return val_with(a, val_with(a, describe(a, info, waits), "output", output), "error",
@@ -218,7 +219,7 @@ pawl_val pawl_runs(pawl_host *h, const pawl_runs_opts *opts)
     val none = val_list(a, NULL, 0);
     val runs = none;
     for (size_t i = 0; i < count; i++) {
-        val waits = add_waits(a, NULL, &infos[i], true);
+        val waits = add_waits(h, a, NULL, &infos[i], true);
         runs = val_append(a, runs, describe(a, &infos[i], waits ? waits : none));
     }
     return runs;

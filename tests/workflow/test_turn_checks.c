@@ -229,6 +229,111 @@ static void approvals_policies_and_budget_trips_have_rows(void **state)
     assert_int_equal(pawl_len(pawl_get(pawl_at(pawl_get(pawl_trace(host, "r"), "events"), 1), "audit")), 5);
 }
 
+static void observers_hear_nothing_that_a_check_has_yet_to_see(void **state)
+{
+    (void)state;
+    static const char rule[] =
+        "{'user': '^nut', 'call': {'name': 'fetch', 'arguments': {'text': 'walnut'}}},";
+    fussy_hook = PAWL_PRE_RESPONSE;
+    pawl_host *host = turn_host(with_fussy_check, rule, NULL);
+    assert_refusal(turn(host, "r", "nut", turn_settings(NULL, NULL)));
+    assert_lacks(turn_everything(host, "r"), "walnut");
+    host = turn_host(NULL, NULL, NULL);
+    turn(host, "r", "fetch key",
+         turn_settings("{'protect': {'off': ['credentials']},"
+                       " 'checks': [{'name': 'k', 'hook': 'post_tool', 'match': 'AKIA.*'}]}",
+                       NULL));
+    assert_lacks(turn_everything(host, "r"), KEY_TAIL);
+}
+
+static void what_a_pattern_matched_in_a_message_is_masked(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(NULL, NULL, NULL);
+    assert_refusal(
+        turn(host, "r", "my pin is 4711",
+             turn_settings("{'checks': [{'name': 'pin', 'hook': 'pre_turn', 'match': '[0-9]{4}'}]}", NULL)));
+    assert_has(pawl_json(pawl_trace(host, "r")), "my pin is [masked: pin]");
+}
+
+static void the_error_that_a_turn_waits_on_is_masked(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(NULL,
+                                "{'user': '^quota', 'fail': 'none left for " KEY "', 'fail_as': 'quota'},"
+                                "{'user': '^busy', 'fail': 'too many for " KEY "', 'retry_after': '50s'},",
+                                NULL);
+    pawl_val request = pawl_at(pawl_get(turn(host, "r", "quota", turn_settings(NULL, NULL)), "waiting"), 0);
+    assert_has(pawl_json(request), "none left for [masked: credentials]");
+    assert_lacks(turn_everything(host, "r"), KEY_TAIL);
+    assert_lacks(pawl_json(pawl_decide(host, pawl_get_str(request, "id"), &(pawl_decision){0})), KEY_TAIL);
+    assert_ok(pawl_start(host, PAWL_AGENT, pawl_str("busy"),
+                         &(pawl_start_opts){"b", .settings = turn_settings(NULL, NULL)}));
+    assert_refused(pawl_wait(host, "b", &(pawl_wait_opts){.timeout_ms = 10000}), "timeout");
+    assert_has(pawl_json(pawl_report(host, "b")), "too many for [masked: credentials]");
+    assert_has(pawl_json(pawl_runs(host, NULL)), "too many for [masked: credentials]");
+}
+
+static pawl_val drafting(pawl_ctx *c, pawl_val input)
+{
+    pawl_draft(c, pawl_str(KEY));
+    return pawl_llm(c, "ask", &(pawl_llm_opts){.input = pawl_get(input, "message")});
+}
+
+static void with_drafting_handler(pawl_app *app)
+{
+    pawl_add_handler(app, &(pawl_handler){.name = "drafting", .fn = drafting});
+}
+
+static void a_draft_is_no_way_past_the_checks(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(with_drafting_handler, NULL, "[{'reject': 'budget'}]");
+    assert_error(turn(host, "r", "hello", turn_settings(NULL, "{'budget': {'tokens': 5}}")), "budget");
+    assert_lacks(turn_everything(host, "r"), KEY_TAIL);
+}
+
+static void a_handler_that_asks_a_model_is_not_deterministic(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(with_drafting_handler, NULL, NULL);
+    assert_output(turn(host, "r", "hello", turn_settings(NULL, NULL)), "'You said hello'");
+    pawl_val row = pawl_at(pawl_audit(host, "r"), 1);
+    assert_string_equal(pawl_get_str(row, "handler"), "drafting");
+    assert_false(pawl_get_bool(row, "deterministic"));
+}
+
+static void a_result_given_to_a_rerun_is_checked_or_refused(void **state)
+{
+    (void)state;
+    static const char *const others[] = {NULL, "{'budget': {'tokens': 1000000}}"};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+        pawl_host *host = turn_host(NULL, NULL, NULL);
+        turn(host, "r", "hello", turn_settings(NULL, others[i]));
+        pawl_val rows = pawl_audit(host, "r");
+        size_t refusals = 0;
+        for (int64_t from = 1; from <= pawl_get_int(pawl_at(rows, pawl_len(rows) - 1), "position"); from++) {
+            pawl_val again = pawl_rerun(host, "r", from, &(pawl_rerun_opts){.result = pawl_str(KEY)});
+            if (pawl_failed(again))
+                continue;
+            assert_refusal(pawl_test_wait(host, pawl_get_str(again, "id")));
+            refusals++;
+        }
+        assert_int_equal(refusals, 2); /* for the model's call, and for the whole of pawl_llm */
+    }
+}
+
+static void a_turn_that_cannot_begin_has_its_error_checked(void **state)
+{
+    (void)state;
+    pawl_host *host = turn_host(NULL, NULL, NULL);
+    assert_error(turn(host, "r", "hello", turn_settings(NULL, "{'profile': '" KEY "'}")), "invalid");
+    assert_has(turn_audit(host, "r"), "pre_response/credentials/block");
+    pawl_val echo =
+        turn_settings("{'openers': [{'name': 'echo', 'reply': '{{user}}'}]}", "{'opener': 'echo'}");
+    assert_error(turn(host, "o", "unscreened", echo), "invalid");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -243,6 +348,13 @@ int main(void)
         RIG_TEST(the_output_guard_reads_the_model_and_handlers_that_ask_for_it),
         RIG_TEST(clean_answers_stream_and_blocked_ones_do_not),
         RIG_TEST(approvals_policies_and_budget_trips_have_rows),
+        RIG_TEST(observers_hear_nothing_that_a_check_has_yet_to_see),
+        RIG_TEST(what_a_pattern_matched_in_a_message_is_masked),
+        RIG_TEST(the_error_that_a_turn_waits_on_is_masked),
+        RIG_TEST(a_draft_is_no_way_past_the_checks),
+        RIG_TEST(a_handler_that_asks_a_model_is_not_deterministic),
+        RIG_TEST(a_result_given_to_a_rerun_is_checked_or_refused),
+        RIG_TEST(a_turn_that_cannot_begin_has_its_error_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

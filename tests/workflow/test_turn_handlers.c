@@ -168,7 +168,7 @@ static void an_opener_skips_the_input_screen_and_nothing_else(void **state)
     pawl_host *host = turn_host(setup, NULL, NULL);
     assert_output(turn(host, "a", NULL, turn_settings(agent, "{'opener': 'welcome'}")), "'Hello.'");
     assert_string_equal(turn_audit(host, "a"), RESPONSE_ROWS);
-    assert_string_equal(turn_conversation(host), "assistant:Hello. ");
+    assert_string_equal(turn_conversation(host), "user:Begin. assistant:Hello. ");
     assert_string_equal(
         pawl_get_str(turn(host, "b", NULL, turn_settings(agent, "{'opener': 'bad'}")), "output"), REFUSAL);
     assert_error(turn(host, "c", NULL, turn_settings(agent, "{'opener': 'silent'}")), "opener");

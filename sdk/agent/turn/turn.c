@@ -5,6 +5,7 @@
  *   if any of that fails or is cancelled:  response checks on what the caller will be told */
 #include "sdk/agent/turn/turn.h"
 
+#include "engine/calls/meter.h"
 #include "engine/value/json.h"
 #include "sdk/agent/agent.h"
 #include "sdk/agent/model.h"
@@ -155,8 +156,7 @@ static val take_turn(pawl_ctx *c, val input)
     pawl_unsay(c);
     if (val_is_true(val_get(reply, "forget")))
         return answer;
-    if (!opener)
-        pawl_say(c, PAWL_USER, pawl_as_str(turn_fact(c, "text")));
+    pawl_say(c, PAWL_USER, pawl_as_str(turn_fact(c, "text")));
     pawl_say(c, PAWL_ASSISTANT, pawl_as_str(turn_text(answer)));
     return answer;
 }
@@ -187,6 +187,9 @@ pawl_val agent_workflow(pawl_ctx *c, pawl_val message)
         c, TURN,
         pawl_object("settings", settings, "pipeline", pipeline, "message", message, "text", text, NULL));
     pawl_set_local(c, TURN_STREAMS, pawl_bool(checks_can_stream(pipeline)));
+    /* The run's budget lies outside the response checks, so a draft would leave unchecked. */
+    if (c->budget)
+        c->budget->keeps_no_draft = true;
     const pawl_scope_opts opts = {.session = val_str_or(val_get(settings, "session"), NULL)};
     val answer = failure ? failure : pawl_scope(c, TURN_SCOPE, take_turn, NULL, &opts);
     return val_failed(answer) ? check_failure(c, answer) : answer;

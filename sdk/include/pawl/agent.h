@@ -45,7 +45,8 @@ typedef enum {
 /* `fn` runs as a scope with the input {"hook", "text", "content"?, "tool"?, "handler"?}, and returns null to
  * allow or pawl_block. If it fails, it blocks. */
 PAWL_API void pawl_add_check(pawl_app *app, const char *name, pawl_hook hook, pawl_fn fn);
-/* `match` is the part of the text that no output may show; NULL means all of it. */
+/* `match` is the part of the text that no output may show. NULL means all of a tool's result or a response,
+ * and nothing at the other hooks. */
 PAWL_API pawl_val pawl_block(const char *reason, const char *match);
 /* Runs a check in any workflow, and adds its row to the run's audit. `subject` is its input, of which only
  * "hook", "handler", "deterministic" and a digest of "text" are recorded. With the hook "pre_response" it
@@ -65,5 +66,15 @@ PAWL_API pawl_val pawl_trace(pawl_host *host, const char *run);
 PAWL_API pawl_val pawl_sessions(pawl_host *host);
 /* One session, with its "messages" and the "runs" of its turns. */
 PAWL_API pawl_val pawl_session(pawl_host *host, const char *name);
+
+/* Exported audits, as docs/audit.md describes them. Keys are Ed25519, as PEM text. */
+
+/* {"secret", "public"} */
+PAWL_API pawl_val pawl_audit_keygen(void);
+/* The run's audit as chained lines of JSON with a signed seal, in one string. */
+PAWL_API pawl_val pawl_audit_export(pawl_host *host, const char *run, const char *secret_key);
+/* Takes that text, as a string or bytes, and needs no host. Returns its heading, or fails with "unverified".
+ */
+PAWL_API pawl_val pawl_audit_verify(pawl_val exported, const char *public_key);
 
 #endif

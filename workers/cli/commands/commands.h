@@ -6,15 +6,18 @@
 
 extern const cli_command RUN_COMMAND, RESUME_COMMAND, WORK_COMMAND, LS_COMMAND, APPROVALS_COMMAND,
     SHOW_COMMAND, APPROVE_COMMAND, REJECT_COMMAND, RESOLVE_COMMAND, CANCEL_COMMAND, SIGNAL_COMMAND,
-    RETRY_COMMAND, RERUN_COMMAND, REPLAY_COMMAND, CHECK_COMMAND, SERVE_COMMAND;
+    RETRY_COMMAND, RERUN_COMMAND, REPLAY_COMMAND, CHECK_COMMAND, CHAT_COMMAND, SESSIONS_COMMAND,
+    TRACE_COMMAND, HANDLERS_COMMAND, AUDIT_COMMAND, AUDIT_KEYGEN_COMMAND, AUDIT_EXPORT_COMMAND,
+    AUDIT_VERIFY_COMMAND, SERVE_COMMAND;
 
 // clang-format off
 #define QUIET_OPTION {"quiet", NULL, "show no progress"}
 #define DETACH_OPTION {"detach", NULL, "only queue the work, for `work` or `resume` to do"}
 #define PARALLEL_OPTION {"parallel", "N", "how many runs to drive at once (default: 8 for agents, else 256)"}
 #define PROFILE_OPTION {"profile", "NAME", "order and enable handlers by this profile of the agent file"}
+#define MODEL_OPTION {"model", "YAML", "use this model"}
 #define SETTINGS_OPTIONS \
-    PROFILE_OPTION, {"model", "YAML", "use this model"}, {"budget", "YAML", "limit cost, tokens or time"}, \
+    PROFILE_OPTION, MODEL_OPTION, {"budget", "YAML", "limit cost, tokens or time"}, \
     {"policy", "YAML", "answer approvals by these rules, before the agent file's"}
 // clang-format on
 

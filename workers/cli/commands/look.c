@@ -75,9 +75,7 @@ static void put_runs(cli *c, val runs)
 
 static int put_array(cli *c, val items, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        pen_json_item(&c->out, val_at(items, i), i);
-    pen_json_end(&c->out, count);
+    pen_json_items(&c->out, items, count);
     return CODE_OK;
 }
 

@@ -6,6 +6,8 @@
 
 /* With --detach it only says that the run is queued. */
 int drive_one(cli *c, const char *run);
+/* The same for a turn of a chat, which a diverted Ctrl-C cancels. */
+int drive_turn(cli *c, const char *run, bool *ended);
 
 typedef struct {
     const char *id;

@@ -17,8 +17,10 @@ struct interrupts {
     int fd;
     atomic_int code;
     atomic_bool ending;
-    pthread_mutex_t lock; /* keeps `host` from being closed while it is being stopped */
+    pthread_mutex_t lock; /* guards the rest, and keeps `host` from being closed while it is being stopped */
     pawl_host *host;
+    bool diverted, caught;
+    const char *run; /* that a diverted Ctrl-C cancels */
 };
 
 /* The signal's number, or 0 if the time passed or the watch is ending. */
@@ -31,10 +33,35 @@ static int next_signal(interrupts *watch, const struct timespec *patience)
     return number < 0 || watch->ending ? 0 : number;
 }
 
+static void cancel_if_caught(const interrupts *watch)
+{
+    pawl_frame *frame = watch->caught && watch->run && watch->host ? pawl_frame_open() : NULL;
+    if (!frame)
+        return;
+    pawl_cancel(watch->host, watch->run, "interrupted with Ctrl-C");
+    pawl_frame_close(frame);
+}
+
+static bool divert(interrupts *watch)
+{
+    pthread_mutex_lock(&watch->lock);
+    bool diverts = watch->diverted && !(watch->caught && watch->run);
+    if (diverts) {
+        watch->caught = true;
+        cancel_if_caught(watch);
+        (void)eventfd_write(watch->fd, 1);
+    }
+    pthread_mutex_unlock(&watch->lock);
+    return diverts;
+}
+
 static void *watch_signals(void *data)
 {
     interrupts *watch = data;
-    int number = next_signal(watch, NULL), early = 0;
+    int number = 0, early = 0;
+    do
+        number = next_signal(watch, NULL);
+    while (number == SIGINT && divert(watch));
     if (!number)
         return NULL;
     pthread_mutex_lock(&watch->lock);
@@ -62,7 +89,7 @@ interrupts *interrupts_start(void)
     if (!watch)
         return NULL;
     watch->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    watch->fd = eventfd(0, EFD_CLOEXEC);
+    watch->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     sigemptyset(&watch->watched);
     sigaddset(&watch->watched, SIGINT);
     sigaddset(&watch->watched, SIGTERM);
@@ -88,6 +115,33 @@ void interrupts_aim(interrupts *watch, pawl_host *host)
     if (host && watch->code)
         pawl_stop(host);
     pthread_mutex_unlock(&watch->lock);
+}
+
+void interrupts_divert(interrupts *watch)
+{
+    pthread_mutex_lock(&watch->lock);
+    watch->diverted = true;
+    pthread_mutex_unlock(&watch->lock);
+}
+
+void interrupts_aim_at_run(interrupts *watch, const char *run)
+{
+    pthread_mutex_lock(&watch->lock);
+    watch->run = run;
+    cancel_if_caught(watch);
+    pthread_mutex_unlock(&watch->lock);
+}
+
+bool interrupts_take(interrupts *watch)
+{
+    pthread_mutex_lock(&watch->lock);
+    bool caught = watch->caught && !watch->code;
+    eventfd_t count = 0;
+    if (caught)
+        (void)eventfd_read(watch->fd, &count);
+    watch->caught = false;
+    pthread_mutex_unlock(&watch->lock);
+    return caught;
 }
 
 int interrupts_code(interrupts *watch)

@@ -1,11 +1,13 @@
 #include "workers/cli/drive/live.h"
 
 #include "journal/base/hash.h"
+#include "journal/base/limits.h"
 #include "workers/cli/view/standing.h"
 #include "workers/host/clock.h"
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { BAR_COLUMNS = 24, BAR_EVERY_MS = 100, SHORT_WAIT_MS = 2000, TOLD_RUNS = 5 };
 
@@ -22,6 +24,7 @@ struct live {
     size_t told_runs;
     size_t models; /* calls under way; the text of several would be a jumble */
     buf streamed;
+    char turn[LIMIT_ID_BYTES + 1]; /* the run that is shown, if it is an agent's turn */
 };
 
 live *live_open(const cli *c, cli_driving driving)
@@ -106,6 +109,8 @@ static bool is_worth_telling(val entry, bool retries)
 {
     int64_t until = val_int_or(val_get(entry, "until"), 0);
     val kind = val_get(entry, "kind");
+    if (val_is_str(kind, "session"))
+        return true;
     return (val_is_str(kind, "sleep") || (retries && val_is_str(kind, "retry"))) &&
            until - clock_now_ms() >= SHORT_WAIT_MS;
 }
@@ -138,6 +143,17 @@ void live_tell_waits(live *l, val report)
     pthread_mutex_unlock(&l->lock);
 }
 
+void live_begin(live *l, val report)
+{
+    pthread_mutex_lock(&l->lock);
+    bool is_turn = val_is_str(val_get(report, "workflow"), PAWL_AGENT);
+    (void)snprintf(l->turn, sizeof l->turn, "%s", is_turn ? format_member(report, "id") : "");
+    buf_truncate(&l->streamed, 0);
+    l->models = 0;
+    pthread_mutex_unlock(&l->lock);
+    live_tell_waits(l, report);
+}
+
 bool live_has_shown(live *l, val output)
 {
     pthread_mutex_lock(&l->lock);
@@ -168,6 +184,9 @@ static void put_retry(pen *p, const pawl_event *event)
 static void narrate(live *l, const pawl_event *event)
 {
     pen *p = &l->err;
+    /* This process also drives the turn ahead in the session, whose text is not this turn's answer. */
+    if (event->kind == PAWL_CHUNK && *l->turn && strcmp(event->run, l->turn) != 0)
+        return;
     if (event->kind == PAWL_MODEL_STARTED || event->kind == PAWL_RETRYING)
         buf_truncate(&l->streamed, 0);
     if (event->kind == PAWL_MODEL_STARTED)
@@ -177,6 +196,10 @@ static void narrate(live *l, const pawl_event *event)
 
     if (event->kind == PAWL_CHUNK) {
         stream(l, val_slice(event->value));
+    } else if (event->kind == PAWL_RESET && l->streamed.len > 0) {
+        buf_truncate(&l->streamed, 0);
+        clear_line(l);
+        pen_line(p, INK_WARN, "  The text above is withdrawn.");
     } else if ((event->kind == PAWL_STEP_STARTED || event->kind == PAWL_MODEL_STARTED) && p->terminal) {
         show_passing(l, INK_DIM, event->kind == PAWL_STEP_STARTED ? "  running " : "  asking ", event->name);
     } else if (event->kind == PAWL_TOOL_STARTED) {

@@ -11,8 +11,10 @@ void live_close(live *l);                           /* after the host */
 void live_observe(const pawl_event *event, void *data);
 /* Changes to DRIVE_ONE, before any run is driven. */
 void live_follow_one(live *l);
-/* Says until when the run sleeps or waits to retry, unless that is soon or is what was said last. */
+/* Says if the run waits for its session, or for long to wake or retry, unless that was said last. */
 void live_tell_waits(live *l, val report);
+/* Before one run is driven alone: forgets the last one, and tells what this one waits for. */
+void live_begin(live *l, val report);
 /* Draws the progress bar. `summary` follows it. */
 void live_progress(live *l, size_t done, size_t total, const char *summary);
 /* Ends or wipes the line under way. */

@@ -54,6 +54,15 @@ static val wait_and_ask(cli *c, const char *id)
     }
 }
 
+static int conclude(cli *c, val report, val outcome)
+{
+    if (interrupts_code(c->interrupts) && !standing_has_ended(outcome)) {
+        val latest = pawl_report(c->host, format_member(report, "id"));
+        return tell_stopped(c, val_failed(latest) ? report : latest);
+    }
+    return val_failed(outcome) ? cli_refuse(c, outcome) : tell_outcome(c, outcome);
+}
+
 int drive_one(cli *c, const char *run)
 {
     val report = pawl_report(c->host, run);
@@ -68,11 +77,27 @@ int drive_one(cli *c, const char *run)
                  : val_is_true(val_get(report, "driven"))
                      ? " is being driven by another process; watching it."
                      : "");
-    live_tell_waits(c->live, report);
-    val outcome = wait_and_ask(c, id);
-    if (interrupts_code(c->interrupts) && !standing_has_ended(outcome)) {
-        val latest = pawl_report(c->host, id);
-        return tell_stopped(c, val_failed(latest) ? report : latest);
+    live_begin(c->live, report);
+    return conclude(c, report, wait_and_ask(c, id));
+}
+
+int drive_turn(cli *c, const char *run, bool *ended)
+{
+    val report = pawl_report(c->host, run);
+    if (val_failed(report))
+        return cli_refuse(c, report);
+    live_begin(c->live, report);
+    interrupts_aim_at_run(c->interrupts, run);
+    val outcome = wait_and_ask(c, run);
+    /* Ctrl-C at a question ends the asking before the turn has ended. */
+    if (interrupts_take(c->interrupts) && !standing_has_ended(outcome)) {
+        outcome = pawl_wait(c->host, run, NULL);
+        live_pause(c->live);
     }
-    return val_failed(outcome) ? cli_refuse(c, outcome) : tell_outcome(c, outcome);
+    interrupts_aim_at_run(c->interrupts, NULL);
+    (void)interrupts_take(c->interrupts);
+    *ended = standing_has_ended(outcome);
+    int code = conclude(c, report, outcome);
+    pen_flush(&c->out);
+    return code;
 }

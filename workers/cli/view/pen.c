@@ -283,3 +283,10 @@ void pen_json_end(pen *p, size_t count)
     pen_finish_line(p);
     pen_line(p, INK_PLAIN, count == 0 ? "[]" : "]");
 }
+
+void pen_json_items(pen *p, val items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        pen_json_item(p, val_at(items, i), i);
+    pen_json_end(p, count);
+}

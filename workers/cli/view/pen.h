@@ -43,6 +43,7 @@ void pen_json_line(pen *p, val v); /* on one line, on a terminal too */
 /* An array too large to be one value: its items in turn, then its end. */
 void pen_json_item(pen *p, val v, size_t index);
 void pen_json_end(pen *p, size_t count);
+void pen_json_items(pen *p, val items, size_t count); /* the first of a list, in that way */
 /* A run's output. This alone leaves a string unescaped, where it goes to a file or a pipe. */
 void pen_result(pen *p, val v);
 /* Ends the line if it has been started. */

@@ -110,6 +110,9 @@ static void put_what(pen *p, val entry)
                 (long long)val_int_or(val_get(val_get(entry, "payload"), "limit"), 0));
     else if (is(entry, "kind", "child"))
         pen_put(p, INK_PLAIN, "Waiting for its child %s (%s)", format_member(entry, "id"), name);
+    else if (is(entry, "kind", "session"))
+        pen_put(p, INK_PLAIN, "Waiting for run %s to end its turn in session %s", format_member(entry, "id"),
+                name);
     else
         pen_put(p, INK_PLAIN, "Waiting for the %s %s", format_member(entry, "kind"), name);
     put_moment(p, " until ", until);
@@ -131,6 +134,10 @@ void standing_put_wait(const cli *c, pen *p, val entry)
                              cli_quote(format_member(entry, "name")));
     if (is(entry, "kind", "queue"))
         standing_put_command(c, p, "To see what the runs ahead wait for:", "ls", NULL, NULL);
+    if (is(entry, "kind", "session")) {
+        standing_put_command(c, p, "To see what that needs:", "show", format_member(entry, "id"), NULL);
+        standing_put_command(c, p, "To end it:             ", "cancel", format_member(entry, "id"), NULL);
+    }
 }
 
 /* Work that a budget holds up says nothing that the budget's request does not. */
@@ -157,7 +164,8 @@ static void explain_unfinished(const cli *c, pen *p, val report)
     for (size_t i = 0; i < val_len(waiting); i++) {
         val entry = val_at(waiting, i);
         standing_put_wait(c, p, entry);
-        needs_answer |= standing_is_request(entry) || is(entry, "kind", "signal");
+        needs_answer |=
+            standing_is_request(entry) || is(entry, "kind", "signal") || is(entry, "kind", "session");
     }
     if (!driven)
         standing_put_resume(c, p, needs_answer ? "Then:        " : "To continue:", report);
@@ -218,6 +226,10 @@ void standing_put_brief(const cli *c, pen *p, val run)
         rest = in_doubt ? "--done JSON | --retry | --fail" : NULL;
     } else {
         put_what(p, entry);
+        if (is(entry, "kind", "session")) {
+            verb = "show";
+            id = format_member(entry, "id");
+        }
         verb = is(entry, "kind", "signal") ? "signal" : is(entry, "kind", "child") ? "show" : verb;
         rest = is(entry, "kind", "signal") ? cli_quote(format_member(entry, "name")) : NULL;
     }

@@ -16,6 +16,8 @@ typedef struct {
     pen *pen;
     bool full;
     bool after_budget;
+    int64_t below_check; /* the least depth inside the check that is being left out; else 0 */
+    size_t allowed;      /* checks that were left out */
     int64_t created;
     size_t rows, row;
     size_t indents[LIMIT_SCOPE_DEPTH + 2]; /* of the next call at each depth */
@@ -26,9 +28,25 @@ static bool is(val entry, const char *key, const char *text)
     return val_is_str(val_get(entry, key), text);
 }
 
-/* Scopes that nobody named: their calls say all that they would. */
+/* A check that allowed, and all inside it. A turn has many, and its audit lists them. */
+static bool is_quiet_check(drawing *d, val entry)
+{
+    int64_t depth = val_int_or(val_get(entry, "depth"), 0);
+    if (d->below_check > 0 && depth >= d->below_check)
+        return true;
+    val verdict = val_get(entry, "output");
+    bool quiet = !d->full && is(entry, "kind", "check") && is(entry, "state", "done") &&
+                 (val_is_null(verdict) || is(verdict, "decision", "allow"));
+    d->below_check = quiet ? depth + 1 : 0;
+    d->allowed += quiet;
+    return quiet;
+}
+
+/* Also scopes that nobody named: their calls say all that they would. */
 static bool is_left_out(drawing *d, val entry)
 {
+    if (is_quiet_check(d, entry))
+        return true;
     bool body_of_budget = d->after_budget && is(entry, "kind", "scope");
     d->after_budget = is(entry, "kind", "budget");
     return !d->full && val_len(val_get(entry, "notes")) == 0 &&
@@ -89,6 +107,8 @@ static void put_values_briefly(pen *p, val entry)
     val output = model ? gist_of_reply(val_get(entry, "output")) : val_get(entry, "output");
     if (is(entry, "kind", "command"))
         input = gist_of_command(input);
+    if (is(entry, "kind", "check") && is(output, "decision", "block"))
+        error = pawl_fail("blocked", "blocked: %s", format_member(output, "reason"));
     if (!val_is_null(error))
         output = val_failed(error) ? error : val_get(error, "message");
     else if (val_equal(input, output))
@@ -183,10 +203,15 @@ val timeline_draw(cli *c, val report, bool full)
     drawing d = {.pen = &c->out, .full = full, .created = val_int_or(val_get(report, "created"), 0)};
     const char *id = format_member(report, "id");
     val outcome = full ? NULL : pawl_history(c->host, id, count_row, &d);
-    d.after_budget = false;
+    d = (drawing){d.pen, full, .created = d.created, .rows = d.rows};
     if (!val_failed(outcome))
         outcome = pawl_history(c->host, id, draw_row, &d);
-    if (d.row > 0)
+    if (d.allowed > 0) {
+        pen_pad(d.pen, CALL_COLUMN);
+        pen_put(d.pen, INK_DIM, "and %s that allowed: ", format_count((int64_t)d.allowed, "check").text);
+        pen_line(d.pen, INK_COMMAND, "%s", cli_suggest(c, "audit", id, NULL));
+    }
+    if (d.row > 0 || d.allowed > 0)
         pen_end(d.pen);
     return outcome;
 }
