@@ -134,3 +134,13 @@ def test_the_keys_that_check_take_hold(pawl, folder):
     for said in "I am a@example.org", "a plum", "project heron", "id 0042", "open sesame", "you oaf":
         assert pawl("run", agent, said, env={"DOOR_CODE": "open sesame"}).stdout == "No.\n"
     assert pawl("run", agent, "id 42").stdout == "You said: id 42\n"
+
+
+def test_a_json_file_may_escape_an_emoji_and_yaml_in_single_quotes_stays_as_written(pawl, folder):
+    reply = "\U0001f600 \u00e9\u00e9 \\ud83d\\ude00"
+    assert (
+        pawl("run", folder.agent(handlers=[{"name": "a", "match": "^", "reply": reply}])).stdout
+        == reply + "\n"
+    )
+    folder.write("agent.yaml", HEAD + r"handlers: [{name: a, match: ^, reply: '\ud83d\ude00'}]")
+    assert pawl("run", "agent.yaml").stdout == "\\ud83d\\ude00\n"

@@ -1,5 +1,6 @@
 #include "workers/agentfile/document.h"
 
+#include "engine/value/json.h"
 #include "journal/base/limits.h"
 #include "journal/base/map.h"
 #include "workers/agentfile/textfile.h"
@@ -9,6 +10,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 #include <yaml.h>
 
 typedef struct {
@@ -305,12 +307,41 @@ static const node *read_stream(reader *r)
     return root;
 }
 
+/* JSON escapes a character above U+FFFF as two surrogates, which libyaml refuses. They become YAML's one
+ * escape, so every line keeps its number. Only in JSON is each backslash sure to start an escape. */
+static slice join_surrogates(arena *a, slice text)
+{
+    enum { PAIR_BYTES = 12 };
+    if ((!memmem(text.data, text.len, "\\ud", 3) && !memmem(text.data, text.len, "\\uD", 3)) ||
+        val_failed(json_parse(a, text)))
+        return text;
+    buf joined = {0};
+    for (size_t i = 0, len = 0; i < text.len; i += len) {
+        len = text.data[i] == '\\' ? 2 : 1;
+        bool may_be_pair = len == 2 && text.len - i >= PAIR_BYTES && text.data[i + 1] == 'u';
+        val quoted = may_be_pair ? val_strf(a, "\"%.*s\"", PAIR_BYTES, text.data + i) : NULL;
+        slice decoded = val_slice(quoted ? json_parse(a, val_slice(quoted)) : NULL);
+        utf8proc_int32_t code = 0;
+        if (decoded.len == 4 && utf8proc_iterate((const utf8proc_uint8_t *)decoded.data, 4, &code) == 4) {
+            buf_printf(&joined, "\\U%08X", (unsigned)code);
+            len = PAIR_BYTES;
+        } else {
+            buf_add(&joined, text.data + i, len);
+        }
+    }
+    a->failed |= joined.failed;
+    text = val_slice(val_bytes(a, buf_slice(&joined)));
+    buf_free(&joined);
+    return text;
+}
+
 static val parse(arena *a, node origin, const char *folder, slice text, const node **root)
 {
     char absolute[PATH_MAX];
     if (!realpath(folder, absolute))
         return node_fail(a, &origin, "cannot find its folder: %s", strerror(errno));
     origin.folder = arena_str(a, absolute);
+    text = join_surrogates(a, text);
     reader r = {.arena = a, .origin = origin, .text = text};
     if (!origin.folder || !yaml_parser_initialize(&r.parser))
         return val_out_of_memory();
