@@ -189,6 +189,11 @@ void fiber_yield(fiber *f)
     arrived_inside(f);
 }
 
+bool fiber_guards(const fiber *f, const void *address)
+{
+    return (uintptr_t)f->stack - (uintptr_t)address - 1 < GUARD_BYTES;
+}
+
 void fiber_free(fiber_pool *pool, fiber *f)
 {
     if (!f)

@@ -2,6 +2,7 @@
  * be freed wherever it has yielded: nothing on its stack is unwound. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct fiber fiber;
@@ -17,5 +18,6 @@ typedef struct {
 fiber *fiber_new(fiber_pool *pool, void (*entry)(void *data), void *data);
 void fiber_resume(fiber *f); /* runs it until it yields */
 void fiber_yield(fiber *f);  /* from inside `f` */
+bool fiber_guards(const fiber *f, const void *address); /* true just past the end of its stack */
 void fiber_free(fiber_pool *pool, fiber *f);
 void fiber_pool_free(fiber_pool *pool);

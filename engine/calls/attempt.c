@@ -259,7 +259,7 @@ static void try_once(progress *p)
         end(p, c->cancelled, false);
         return;
     }
-    if (c->run->stage->draining) {
+    if (run_is_held_back(c->run)) {
         scope_wait(c, (waiting){WAIT_DRAIN});
         return;
     }

@@ -46,10 +46,12 @@ void flight_end(flight *f)
 {
     flight_stop(f);
     list_remove(&f->link);
-    if (f->launched && !f->finished)
+    if (f->launched && !f->finished) {
         f->effect->waiter = NULL;
-    else
+        f->scope->run->stage->bodies -= f->effect->code != NULL;
+    } else {
         effect_free(f->effect);
+    }
     f->effect = NULL;
 }
 
@@ -59,6 +61,7 @@ void flight_launch_all(run *r)
         if (f->launched || flight_is_grounded(f))
             continue;
         f->launched = true;
+        r->stage->bodies += f->effect->code != NULL;
         f->launched_ms = run_now(r);
         r->world->launch(r->world->data, f->effect);
     }
@@ -71,6 +74,7 @@ void flight_finished(effect *e)
         return;
     }
     e->waiter->finished = true;
+    e->waiter->scope->run->stage->bodies -= e->code != NULL;
     scope_wake(e->waiter->scope);
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/calls/flight.h"
 #include "engine/run/status.h"
+#include "engine/run/trial.h"
 #include "engine/scope/nest.h"
 
 /* Evicting a run costs two commits and a replay, which a short wait is not worth. */
@@ -72,7 +73,7 @@ static survey run_scopes(run *r)
 
 static void set_detail(run *r, val waits, val error)
 {
-    r->op.commit.detail = detail_pack(&r->batch.arena, &(run_detail){r->spent, waits, error});
+    r->op.commit.detail = detail_pack(&r->batch.arena, &(run_detail){r->spent, waits, error, r->mark});
 }
 
 static void add_summary(run *r)
@@ -168,6 +169,7 @@ static void tell_observers(run *r)
 bool commit_prepare(run *r, int64_t *timer_ms)
 {
     survey s = run_scopes(r);
+    trial_review(r);
     r->op = (store_op){OP_COMMIT, .arena = &r->answers};
     bool write = r->fate != FATE_GOING || plan_going(r, &s);
     if (r->fate == FATE_DIVERGED)
@@ -188,6 +190,17 @@ bool commit_prepare(run *r, int64_t *timer_ms)
         run_clear_batch(r);
     flight_launch_all(r);
     return false;
+}
+
+void commit_prepare_as_is(run *r, run_status status)
+{
+    r->op = (store_op){OP_COMMIT, .commit.status = status, .arena = &r->answers};
+    set_detail(r, NULL, NULL);
+    if (run_out_of_memory(r)) {
+        r->fate = FATE_DROPPED;
+        plan_trouble(r);
+    }
+    fill_in(r);
 }
 
 static void tell_parked(run *r)

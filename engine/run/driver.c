@@ -2,6 +2,7 @@
 
 #include "engine/calls/flight.h"
 #include "engine/run/commit.h"
+#include "engine/run/trial.h"
 #include "journal/base/limits.h"
 
 #include <stdlib.h>
@@ -13,6 +14,7 @@ struct driver {
     map runs;
     list timed;       /* runs whose timer_ms is set */
     int64_t timer_ms; /* no later than the earliest of them */
+    int64_t trial_ms;
 };
 
 driver *driver_new(const world *w)
@@ -37,7 +39,7 @@ void driver_free(driver *d)
 
 size_t driver_room(const driver *d)
 {
-    if (d->stage.draining || d->stage.fibers.live_count >= LIMIT_LIVE_SCOPES / 2)
+    if (d->stage.draining || d->stage.stand || d->stage.fibers.live_count >= LIMIT_LIVE_SCOPES / 2)
         return 0;
     return d->runs.count < LIMIT_RESIDENT_RUNS ? LIMIT_RESIDENT_RUNS - d->runs.count : 0;
 }
@@ -47,8 +49,18 @@ size_t driver_run_count(const driver *d)
     return d->runs.count;
 }
 
+static void adjourn(driver *d, run *r, bool leaving)
+{
+    if (!trial_adjourn(r, leaving))
+        return;
+    size_t cursor = 0;
+    for (run *other = NULL; (other = map_next(&d->runs, &cursor));)
+        scope_wake_waiting(other, WAIT_DRAIN, NULL);
+}
+
 static void forget(driver *d, run *r)
 {
+    adjourn(d, r, true);
     if (map_get(&d->runs, slice_of(r->id)) == r)
         map_remove(&d->runs, slice_of(r->id));
     run_free(r);
@@ -69,7 +81,13 @@ bool driver_adopt(driver *d, const claimed_run *claimed)
         run_free(r);
         return false;
     }
-    list_push(&d->stage.ready, &r->ready_link);
+    run_make_ready(r);
+    /* At once, so that the runs which were claimed with it start no step first. */
+    if (r->suspect && r->fate == FATE_GOING) {
+        list_remove(&r->ready_link);
+        trial_admit(r);
+        d->trial_ms = 1;
+    }
     return true;
 }
 
@@ -85,16 +103,17 @@ void driver_poke(driver *d, const char *id)
     if (!r)
         return;
     r->poked = true;
-    list_push(&d->stage.ready, &r->ready_link);
+    run_make_ready(r);
 }
 
 void driver_drain(driver *d)
 {
     d->stage.draining = true;
+    list_move_all(&d->stage.ready, &d->stage.held);
     size_t cursor = 0;
     for (run *r = NULL; (r = map_next(&d->runs, &cursor));) {
         scope_wake_all(r->top);
-        list_push(&d->stage.ready, &r->ready_link);
+        run_make_ready(r);
     }
 }
 
@@ -121,7 +140,7 @@ static void fire_timers(driver *d)
             continue;
         }
         set_timer(d, r, 0);
-        list_push(&d->stage.ready, &r->ready_link);
+        run_make_ready(r);
     }
 }
 
@@ -130,33 +149,48 @@ static bool write_failed(const run *r)
     return r->op.result == STORE_FAILED || r->op.result == STORE_DAMAGED;
 }
 
+/* True if `r->op` must now be written. */
+static bool cycle(driver *d, run *r)
+{
+    /* A commit that could not be written goes again as it is, and until then nothing runs. */
+    if (write_failed(r))
+        return r->timer_ms == 0 || d->stage.draining;
+    if (r->suspect && d->stage.draining && r->fate == FATE_GOING && !r->mark) {
+        commit_prepare_as_is(r, RUN_QUEUED);
+        return true;
+    }
+    trial_ruling ruling = trial_admit(r);
+    if (ruling == TRIAL_MARK)
+        commit_prepare_as_is(r, RUN_RUNNING);
+    if (ruling != TRIAL_GO)
+        return ruling == TRIAL_MARK;
+    int64_t timer_ms = 0;
+    bool write = commit_prepare(r, &timer_ms);
+    set_timer(d, r, timer_ms);
+    /* An effect that was just launched may have finished already, and woken its scope. */
+    if (write || r->runnable.count == 0)
+        list_remove(&r->ready_link);
+    return write;
+}
+
 void driver_turn(driver *d, buf *ops)
 {
     fire_timers(d);
     for (size_t due = d->stage.ready.count; due > 0 && d->stage.ready.count > 0; due--) {
-        run *r = LIST_POP(&d->stage.ready, run, ready_link);
-        if (r->writing || (write_failed(r) && r->timer_ms != 0 && !d->stage.draining))
-            continue;
         store_op **slot = buf_extend(ops, sizeof *slot);
-        if (!slot) {
-            list_push(&d->stage.ready, &r->ready_link);
+        if (!slot)
             return;
-        }
+        run *r = LIST_POP(&d->stage.ready, run, ready_link);
         *slot = &r->op;
-        /* A commit that could not be written goes again as it is, and until then nothing runs. */
-        if (!write_failed(r)) {
-            int64_t timer_ms = 0;
-            r->writing = commit_prepare(r, &timer_ms);
-            set_timer(d, r, timer_ms);
-            /* An effect that was just launched may have finished already, and woken its scope. */
-            if (r->writing || r->runnable.count == 0)
-                list_remove(&r->ready_link);
-        } else {
-            r->writing = true;
-        }
-        if (!r->writing)
+        if (r->writing || !cycle(d, r)) {
             buf_truncate(ops, ops->len - sizeof *slot);
+            continue;
+        }
+        r->writing = true;
+        d->stage.writing++;
     }
+    if (d->stage.stand)
+        d->trial_ms = trial_call(&d->stage, d->stage.world->now_ms(d->stage.world->data));
 }
 
 void driver_written(driver *d, store_op *op)
@@ -164,13 +198,19 @@ void driver_written(driver *d, store_op *op)
     run *r = (run *)(void *)((char *)op - offsetof(run, op));
     const world *w = d->stage.world;
     r->writing = false;
-    if (write_failed(r) && op->result == STORE_FAILED && !d->stage.draining) {
+    d->stage.writing--;
+    if (op->result == STORE_FAILED && !d->stage.draining) {
         set_timer(d, r, run_now(r) + WRITE_AGAIN_MS);
+    } else if (op->result == STORE_DAMAGED && r->fate == FATE_GOING) {
+        run_trouble(r, FATE_BROKEN, val_fail(&r->answers, "damaged", "%s", op->why ? op->why : "the store is damaged"));
+        op->result = STORE_OK;
+        run_make_ready(r);
     } else if (op->result != STORE_OK && op->result != STORE_CONFLICT) {
         w->released(w->data, r->root, RUN_RUNNING);
         forget(d, r);
     } else if (commit_landed(r)) {
-        list_push(&d->stage.ready, &r->ready_link);
+        run_make_ready(r);
+        adjourn(d, r, false);
     } else {
         w->released(w->data, r->root, op->commit.stored_status);
         forget(d, r);
@@ -179,7 +219,25 @@ void driver_written(driver *d, store_op *op)
 
 int64_t driver_next_turn_ms(const driver *d)
 {
-    return d->stage.ready.count > 0 ? 1 : d->timed.count > 0 ? d->timer_ms : 0;
+    if (d->stage.ready.count > 0)
+        return 1;
+    return time_earlier(d->timed.count > 0 ? d->timer_ms : 0, d->stage.stand ? d->trial_ms : 0);
+}
+
+uint64_t driver_running(driver *d)
+{
+    return atomic_load(&d->stage.running) ? atomic_load(&d->stage.resumes) : 0;
+}
+
+const char *driver_name_running(driver *d, arena *a, const char **run_id)
+{
+    scope *c = atomic_exchange(&d->stage.running, NULL);
+    if (!c)
+        return NULL;
+    const char *name = arena_str(a, c->name);
+    *run_id = arena_str(a, c->run->id);
+    atomic_store(&d->stage.running, c);
+    return name;
 }
 
 static void tell_nobody(void *data, const event *e)

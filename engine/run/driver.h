@@ -28,6 +28,11 @@ void driver_written(driver *d, store_op *op);
 /* When the next turn is due: 0 for never, and any past time for at once. */
 int64_t driver_next_turn_ms(const driver *d);
 
+/* From any thread. A number that stays the same while one scope runs without yielding, and is 0 if none runs;
+ * and that scope's name, or NULL. */
+uint64_t driver_running(driver *d);
+const char *driver_name_running(driver *d, arena *a, const char **run_id);
+
 /* Replays a whole history against the code, with no effects. Returns NULL, or a failure in `a`.
  * Any thread may call it. It appends to the list `warnings`. */
 val driver_check(const world *w, arena *a, const claimed_run *history, val *warnings);

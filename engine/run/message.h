@@ -25,6 +25,7 @@ typedef struct {
     spend spent;
     val waiting; /* a list, or NULL; it holds at most DETAIL_WAITS */
     val error;   /* why it diverged or is quarantined, or NULL */
+    int64_t mark; /* see trial.h */
 } run_detail;
 
 enum { DETAIL_WAITS = 32 };

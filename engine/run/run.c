@@ -1,5 +1,6 @@
 #include "engine/run/run.h"
 
+#include "engine/run/trial.h"
 #include "engine/scope/nest.h"
 #include "engine/value/pack.h"
 
@@ -21,7 +22,7 @@ bool run_has_begun(const run *r)
     return r->tree.next_id > 1;
 }
 
-static void load(run *r, const claimed_run *claimed)
+static void load(run *r, const claimed_run *claimed, const run_detail *detail)
 {
     check_tree(r, tree_load(&r->tree, claimed->records, claimed->record_count));
     if (r->fate != FATE_GOING)
@@ -38,6 +39,7 @@ static void load(run *r, const claimed_run *claimed)
     if (claimed->info.epoch == 1 || !run_has_begun(r))
         run_emit(r, EVENT_RUN_STARTED, r->workflow, 0, input);
     run_absorb(r, claimed->inbox, claimed->inbox_count);
+    trial_judge(r, &claimed->info, detail);
     nest_start_top(r, input);
 }
 
@@ -66,7 +68,7 @@ run *run_new(stage *s, const claimed_run *claimed, bool checking)
     r->position = info->position;
     r->inbox_read = r->inbox_written = info->inbox_read;
     r->checking = r->tree.whole = checking;
-    load(r, claimed);
+    load(r, claimed, &detail);
     return r;
 }
 
@@ -140,6 +142,17 @@ void run_absorb(run *r, const inbox_entry *inbox, size_t count)
         r->inbox_read++;
         r->poked = true;
     }
+}
+
+void run_make_ready(run *r)
+{
+    if (!r->ready_link.in)
+        list_push(&r->stage->ready, &r->ready_link);
+}
+
+bool run_is_held_back(const run *r)
+{
+    return r->stage->draining || (r->stage->stand && r->stage->stand != r);
 }
 
 int64_t run_now(const run *r)

@@ -27,6 +27,16 @@ typedef struct {
     fiber_pool fibers;
     list ready;    /* runs that have something to do */
     bool draining; /* start nothing new */
+    size_t bodies, writing; /* step bodies that are waited for, and commits on their way */
+
+    struct run *stand; /* these are trial.c's */
+    list held;
+    int64_t patience_ms;
+    bool in_session, needs_mark, adjourning;
+
+    /* For another thread to look at: how often a scope has been resumed, and the one that is running. */
+    _Atomic uint64_t resumes;
+    _Atomic(scope *) running;
 } stage;
 
 typedef enum {
@@ -55,6 +65,9 @@ typedef struct run {
     bool checking;  /* it replays ended scopes too, and never gets past the barrier */
     bool orphaned;  /* it diverged and was cancelled, so it winds down from its records alone */
     bool warned;
+    bool suspect;
+    uint32_t crashes;
+    int64_t mark;
     run_fate fate;
     val trouble;
 
@@ -83,7 +96,10 @@ void run_free(run *r);
 void run_absorb(run *r, const inbox_entry *inbox, size_t count);
 
 bool run_has_begun(const run *r); /* it has made a call */
+void run_make_ready(run *r);
 int64_t run_now(const run *r);
+/* True if it must begin nothing new, and go back to the store once nothing of it is in flight. */
+bool run_is_held_back(const run *r);
 /* An id that is the same whenever this call of this run asks for this purpose, and for nothing else. */
 const char *run_derive_id(const run *r, arena *a, uint64_t call_id, char purpose, uint64_t round);
 /* `why` is copied, and may be NULL. Only the first trouble counts. */

@@ -131,7 +131,7 @@ static bool may_begin(scope *c)
     else if (BUF_COUNT(&r->batch.records, store_record) >= BATCH_RECORDS ||
              r->batch.arena.total > BATCH_BYTES)
         scope_commit_now(c);
-    else if (r->stage->draining)
+    else if (run_is_held_back(r))
         scope_wait(c, (waiting){WAIT_DRAIN});
     else
         return true;

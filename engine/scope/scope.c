@@ -105,9 +105,15 @@ void scope_abandon_all(run *r)
 
 static void resume(scope *c)
 {
+    stage *s = c->run->stage;
+    atomic_store_explicit(&s->resumes, s->resumes + 1, memory_order_relaxed);
+    atomic_store_explicit(&s->running, c, memory_order_release);
     frame_enter(&c->frame);
     fiber_resume(c->fiber);
     frame_leave(&c->frame);
+    /* Whoever reads its name borrows the pointer for a moment. */
+    while (!atomic_exchange(&s->running, NULL))
+        continue;
     /* It may have acted on a failure that the next replay would not meet, so nothing of it may be written. */
     if (c->arena.failed || c->scratch.failed || c->undo.failed)
         run_trouble(c->run, FATE_DROPPED, NULL);
@@ -140,7 +146,7 @@ void scope_wake(scope *c)
     run *r = c->run;
     list_remove(&c->queue_link);
     list_push(&r->runnable, &c->queue_link);
-    list_push(&r->stage->ready, &r->ready_link);
+    run_make_ready(r);
 }
 
 void scope_wake_all(scope *c)

@@ -50,36 +50,14 @@ static val refuse_child(revisit *v)
                     v->info.root);
 }
 
-/* The claim and the commit share a batch, so a crash leaves the run either as it was or queued. */
 static val requeue(revisit *v, uint64_t replay_from)
 {
     arena *a = &v->arena;
-    const run_info *info = &v->info;
-    slice detail = detail_pack(a, &(run_detail){detail_unpack(a, info->detail).spent});
-    store_op claim = {OP_CLAIM,
-                      .claim = {.run = info->id, .also_statuses = RUN_BIT(info->status), .limit = 1}, a};
-    store_op commit = {OP_COMMIT,
-                       .commit = {info->id, info->epoch + 1, info->position,
-                                  BUF_ITEMS(&v->records, store_record), BUF_COUNT(&v->records, store_record),
-                                  .inbox_read = info->inbox_read, .progress = true, RUN_QUEUED,
-                                  .replay_from = replay_from, detail},
-                       a};
-    if (a->failed || v->records.failed)
-        return val_out_of_memory();
-    host_write(v->host, (store_op *const[]){&claim, &commit}, 2);
-    if (commit.result == STORE_OK)
-        return NULL;
-    if (claim.result == STORE_OK && claim.claim.run_count > 0 && !claim.claim.runs->damage) {
-        const run_info *taken = &claim.claim.runs->info;
-        store_op back = {OP_COMMIT,
-                         .commit = {taken->id, taken->epoch, taken->position, .inbox_read = taken->inbox_read,
-                                    .status = RUN_QUEUED},
-                         a};
-        host_write(v->host, &(store_op *){&back}, 1);
-    }
-    if (commit.result == STORE_FENCED)
-        return val_fail(a, "too_late", "run %s was retried by someone else", info->id);
-    return host_store_failure(a, commit.why);
+    slice detail = detail_pack(a, &(run_detail){detail_unpack(a, v->info.detail).spent});
+    a->failed |= v->records.failed;
+    return host_requeue(v->host, a, &v->info,
+                        (store_commit){.records = BUF_ITEMS(&v->records, store_record), BUF_COUNT(&v->records, store_record),
+                                       .progress = true, .replay_from = replay_from, detail});
 }
 
 static val retry(revisit *v)

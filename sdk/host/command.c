@@ -192,7 +192,11 @@ pawl_val pawl_cancel(pawl_host *h, const char *run_id, const char *reason)
     val failure = host_enter(h, __func__, &a);
     if (failure || (failure = host_find_run(h, a, run_id, &info)))
         return failure;
-    return deliver(h, a, &info, message_cancel(a, info.id, reason));
+    val result = deliver(h, a, &info, message_cancel(a, info.id, reason));
+    /* No command wakes a quarantined run. It is wound down from its records, without its workflow's code. */
+    if (!host_find_run(h, a, info.id, &info) && info.status == RUN_QUARANTINED && info.cancel_requested && !info.damage)
+        host_requeue(h, a, &info, (store_commit){0});
+    return result;
 }
 
 pawl_val pawl_signal(pawl_host *h, const char *run_id, const char *name, pawl_val value)

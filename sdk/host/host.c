@@ -118,6 +118,36 @@ void host_look_for_work(pawl_host *h)
         h->ops->nudge(h);
 }
 
+static store_op queueing(arena *a, const run_info *info, uint64_t epoch, store_commit change)
+{
+    change.run = info->id;
+    change.epoch = epoch;
+    change.position = info->position;
+    change.inbox_read = info->inbox_read;
+    change.status = RUN_QUEUED;
+    return (store_op){OP_COMMIT, .commit = change, a};
+}
+
+/* The claim and the commit share a batch, so a crash leaves the run either as it was or queued. */
+val host_requeue(pawl_host *h, arena *a, const run_info *info, store_commit change)
+{
+    store_op claim = {OP_CLAIM, .claim = {.run = info->id, .also_statuses = RUN_BIT(info->status), .limit = 1}, a};
+    store_op commit = queueing(a, info, info->epoch + 1, change);
+    if (a->failed)
+        return val_out_of_memory();
+    host_write(h, (store_op *const[]){&claim, &commit}, 2);
+    if (commit.result == STORE_OK)
+        return NULL;
+    if (claim.result == STORE_OK && claim.claim.run_count > 0 && !claim.claim.runs->damage) {
+        const run_info *taken = &claim.claim.runs->info;
+        store_op back = queueing(a, taken, taken->epoch, (store_commit){0});
+        host_write(h, &(store_op *){&back}, 1);
+    }
+    if (commit.result == STORE_FENCED)
+        return val_fail(a, "too_late", "run %s was retried by someone else", info->id);
+    return host_store_failure(a, commit.why);
+}
+
 val host_store_failure(arena *a, const char *why)
 {
     return why ? val_fail(a, "store", "%s", why) : val_out_of_memory();

@@ -1,5 +1,6 @@
 #include "workers/cli/cli.h"
 
+#include "workers/cli/drive/crashes.h"
 #include "sdk/frame.h"
 
 #include <errno.h>
@@ -124,6 +125,7 @@ int pawl_main(int argc, char **argv, pawl_setup_fn setup)
     if (!pen_close(&c.out))
         code = cli_fail(&c, CODE_FAILED, "cannot write all of the output; the runs themselves are unharmed");
     cli_close(&c);
+    crashes_retire(&c);
     pen_close(&c.err);
     pawl_frame_close(outermost);
     return code;

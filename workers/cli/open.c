@@ -3,6 +3,7 @@
 #include "sdk/frame.h"
 #include "sdk/host/plugins.h"
 #include "workers/cli/cli.h"
+#include "workers/cli/drive/crashes.h"
 #include "workers/cli/drive/interrupts.h"
 #include "workers/cli/drive/live.h"
 
@@ -82,6 +83,7 @@ static bool prepare_to_drive(cli *c, cli_driving driving)
     (void)signal(SIGCHLD, SIG_DFL);
     /* A reader that goes away, such as `head`, must not cut a step short. */
     (void)signal(SIGPIPE, SIG_IGN);
+    crashes_explain();
     c->live = live_open(c, driving);
     c->interrupts = c->live ? interrupts_start() : NULL;
     if (!c->interrupts)

@@ -4,6 +4,7 @@
 #include "sdk/host/outlet.h"
 #include "workers/host/clock.h"
 #include "workers/host/pool.h"
+#include "workers/host/watchdog.h"
 #include "workers/host/writer.h"
 #include "workers/model/models.h"
 #include "workers/tools/tools.h"
@@ -12,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POLL_MS = 1000, TURNS_IN_A_ROW = 16 };
+enum { POLL_MS = 1000, TURNS_IN_A_ROW = 16, SIGNAL_STACK_BYTES = 64 * 1024 };
 
 typedef struct {
     pawl_host host;
@@ -24,6 +25,8 @@ typedef struct {
     pthread_t thread;
     pool pool;
     writer writer;
+    watchdog watchdog;
+    char signal_stack[SIGNAL_STACK_BYTES]; /* a handler of the program's needs one when a fiber overflows */
     models *models;
     tools *tools;
     size_t bodies, transfers; /* effects under way on the pool, and on the loop */
@@ -207,7 +210,12 @@ static void *run_loop(void *data)
 {
     live_host *l = data;
     pumping = &l->host;
+    stack_t former;
+    sigaltstack(&(stack_t){.ss_sp = l->signal_stack, .ss_size = sizeof l->signal_stack}, &former);
+    watchdog_start(&l->watchdog, &l->host);
     uv_run(&l->loop, UV_RUN_DEFAULT);
+    watchdog_stop(&l->watchdog);
+    sigaltstack(&former, NULL);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "journal/base/limits.h"
 #include "sdk/flow/step.h"
 #include "workers/host/clock.h"
+#include "workers/host/isolate.h"
 
 static void *work(void *data);
 
@@ -56,7 +57,8 @@ static void *work(void *data)
         summon(p);
         pthread_mutex_unlock(&p->mutex);
         atomic_store(&e->began_ms, clock_now_ms());
-        step_perform(&(pawl_io){e, p->app});
+        const pawl_step_def *step = e->code;
+        (step && step->isolate ? isolate_perform : step_perform)(&(pawl_io){e, p->app});
         pthread_mutex_lock(&p->mutex);
         finish(p, e);
     }

@@ -64,7 +64,8 @@ typedef struct {
 } pawl_event;
 
 /* `observer` is called on the host's thread once what it reports is on disk, and never for replayed work.
- * It should return quickly, and must not call pawl_wait, pawl_batch or pawl_close. */
+ * It should return quickly, and must not call pawl_wait, pawl_batch or pawl_close. The one event that
+ * comes from another thread is the warning "stuck", about a workflow that is holding the host's. */
 PAWL_API void pawl_observe(pawl_app *app, void (*observer)(const pawl_event *event, void *data), void *data);
 
 /* Opening and closing */

@@ -3,6 +3,7 @@
 #include "sdk/agent/agent.h"
 #include "sdk/frame.h"
 #include "workers/cli/commands/commands.h"
+#include "workers/cli/drive/crashes.h"
 #include "workers/cli/drive/drive.h"
 #include "workers/cli/drive/interrupts.h"
 #include "workers/cli/drive/live.h"
@@ -65,6 +66,9 @@ static int resume(cli *c)
 
 static int work(cli *c)
 {
+    int code = CODE_FAILED;
+    if (crashes_supervise(c, &code))
+        return code;
     if (!cli_open(c, &(cli_opening){.create = true, .driving = DRIVE_ALL}))
         return CODE_USAGE;
     pen_line(&c->err, INK_DIM, "Driving every run that this program has the workflow for. Ctrl-C stops.");

@@ -4,6 +4,7 @@
 #include "journal/base/limits.h"
 #include "workers/cli/view/standing.h"
 #include "workers/host/clock.h"
+#include "workers/host/watchdog.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -281,5 +282,10 @@ void live_observe(const pawl_event *event, void *data)
     live *l = data;
     pthread_mutex_lock(&l->lock);
     hear(l, event);
+    /* As a crash, it gets the run quarantined, and the others go on. */
+    if (event->kind == PAWL_WARNING && strcmp(event->name, WATCHDOG_EVENT) == 0 && event->attempt == WATCHDOG_LAST_S) {
+        pen_flush(&l->err);
+        abort();
+    }
     pthread_mutex_unlock(&l->lock);
 }
