@@ -16,8 +16,8 @@ typedef struct {
 
 /* `entry` must end by yielding, never by returning. NULL if out of memory. */
 fiber *fiber_new(fiber_pool *pool, void (*entry)(void *data), void *data);
-void fiber_resume(fiber *f); /* runs it until it yields */
-void fiber_yield(fiber *f);  /* from inside `f` */
+void fiber_resume(fiber *f);                            /* runs it until it yields */
+void fiber_yield(fiber *f);                             /* from inside `f` */
 bool fiber_guards(const fiber *f, const void *address); /* true just past the end of its stack */
 void fiber_free(fiber_pool *pool, fiber *f);
 void fiber_pool_free(fiber_pool *pool);

@@ -202,7 +202,8 @@ void driver_written(driver *d, store_op *op)
     if (op->result == STORE_FAILED && !d->stage.draining) {
         set_timer(d, r, run_now(r) + WRITE_AGAIN_MS);
     } else if (op->result == STORE_DAMAGED && r->fate == FATE_GOING) {
-        run_trouble(r, FATE_BROKEN, val_fail(&r->answers, "damaged", "%s", op->why ? op->why : "the store is damaged"));
+        run_trouble(r, FATE_BROKEN,
+                    val_fail(&r->answers, "damaged", "%s", op->why ? op->why : "the store is damaged"));
         op->result = STORE_OK;
         run_make_ready(r);
     } else if (op->result != STORE_OK && op->result != STORE_CONFLICT) {

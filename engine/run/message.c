@@ -45,7 +45,8 @@ store_command message_wake(const char *run)
 
 slice detail_pack(arena *a, const run_detail *detail)
 {
-    val fields[] = {spend_value(a, detail->spent), detail->waiting, detail->error, detail->mark ? val_int(a, detail->mark) : NULL};
+    val fields[] = {spend_value(a, detail->spent), detail->waiting, detail->error,
+                    detail->mark ? val_int(a, detail->mark) : NULL};
     return record_body(a, fields, COUNT_OF(fields));
 }
 

@@ -23,8 +23,8 @@ enum { MESSAGE_CALL, MESSAGE_NAME, MESSAGE_VALUE, MESSAGE_FIELDS };
 /* A run's `detail`: what lists show without reading its records. */
 typedef struct {
     spend spent;
-    val waiting; /* a list, or NULL; it holds at most DETAIL_WAITS */
-    val error;   /* why it diverged or is quarantined, or NULL */
+    val waiting;  /* a list, or NULL; it holds at most DETAIL_WAITS */
+    val error;    /* why it diverged or is quarantined, or NULL */
     int64_t mark; /* see trial.h */
 } run_detail;
 

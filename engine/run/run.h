@@ -25,8 +25,8 @@ typedef struct {
 typedef struct {
     const world *world;
     fiber_pool fibers;
-    list ready;    /* runs that have something to do */
-    bool draining; /* start nothing new */
+    list ready;             /* runs that have something to do */
+    bool draining;          /* start nothing new */
     size_t bodies, writing; /* step bodies that are waited for, and commits on their way */
 
     struct run *stand; /* these are trial.c's */

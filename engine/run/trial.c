@@ -21,8 +21,10 @@ static void convict(run *r, uint32_t crashes)
     arena *a = &r->arena;
     const node *step = open_step(r->tree.root);
     run_trouble(r, FATE_BROKEN,
-                val_fail(a, "crashed", "its process ended %u times with no progress, the last while it ran alone%s%s%s",
-                         crashes, step ? ", at step \"" : "", step ? node_name(a, step) : "", step ? "\"" : ""));
+                val_fail(a, "crashed",
+                         "its process ended %u times with no progress, the last while it ran alone%s%s%s",
+                         crashes, step ? ", at step \"" : "", step ? node_name(a, step) : "",
+                         step ? "\"" : ""));
 }
 
 void trial_judge(run *r, const run_info *info, const run_detail *detail)

@@ -1,5 +1,5 @@
-/* Finding the run that crashes its process. A run that has lost two owners with no progress between is a suspect,
- * and until it makes some, its code runs only while it is alone on the stand:
+/* Finding the run that crashes its process. A run that has lost two owners with no progress between is a
+ * suspect, and until it makes some, its code runs only while it is alone on the stand:
  *
  *  1. The other runs begin nothing new, and record what their step bodies bring.
  *  2. The suspect commits a mark: the count of crashes that it will have if this process dies now.

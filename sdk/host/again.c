@@ -56,8 +56,11 @@ static val requeue(revisit *v, uint64_t replay_from)
     slice detail = detail_pack(a, &(run_detail){detail_unpack(a, v->info.detail).spent});
     a->failed |= v->records.failed;
     return host_requeue(v->host, a, &v->info,
-                        (store_commit){.records = BUF_ITEMS(&v->records, store_record), BUF_COUNT(&v->records, store_record),
-                                       .progress = true, .replay_from = replay_from, detail});
+                        (store_commit){.records = BUF_ITEMS(&v->records, store_record),
+                                       BUF_COUNT(&v->records, store_record),
+                                       .progress = true,
+                                       .replay_from = replay_from,
+                                       detail});
 }
 
 static val retry(revisit *v)

@@ -194,7 +194,8 @@ pawl_val pawl_cancel(pawl_host *h, const char *run_id, const char *reason)
         return failure;
     val result = deliver(h, a, &info, message_cancel(a, info.id, reason));
     /* No command wakes a quarantined run. It is wound down from its records, without its workflow's code. */
-    if (!host_find_run(h, a, info.id, &info) && info.status == RUN_QUARANTINED && info.cancel_requested && !info.damage)
+    if (!host_find_run(h, a, info.id, &info) && info.status == RUN_QUARANTINED && info.cancel_requested &&
+        !info.damage)
         host_requeue(h, a, &info, (store_commit){0});
     return result;
 }

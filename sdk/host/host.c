@@ -131,7 +131,8 @@ static store_op queueing(arena *a, const run_info *info, uint64_t epoch, store_c
 /* The claim and the commit share a batch, so a crash leaves the run either as it was or queued. */
 val host_requeue(pawl_host *h, arena *a, const run_info *info, store_commit change)
 {
-    store_op claim = {OP_CLAIM, .claim = {.run = info->id, .also_statuses = RUN_BIT(info->status), .limit = 1}, a};
+    store_op claim = {OP_CLAIM,
+                      .claim = {.run = info->id, .also_statuses = RUN_BIT(info->status), .limit = 1}, a};
     store_op commit = queueing(a, info, info->epoch + 1, change);
     if (a->failed)
         return val_out_of_memory();

@@ -47,7 +47,8 @@ int64_t host_now(pawl_host *h);
 void host_write(pawl_host *h, store_op *const *ops, size_t count);
 store_op host_submit(pawl_host *h, arena *a, store_submission s);
 void host_look_for_work(pawl_host *h);
-/* Queues a failed or quarantined run, if it is still as `info` says, with the records and detail of `change`. */
+/* Queues a failed or quarantined run, if it is still as `info` says, with the records and detail of `change`.
+ */
 val host_requeue(pawl_host *h, arena *a, const run_info *info, store_commit change);
 
 val host_store_failure(arena *a, const char *why);

@@ -15,7 +15,7 @@ static bool mended(void)
 static pawl_val act(pawl_io *io, pawl_val input)
 {
     const char *what = pawl_as_str(input);
-    ledger_note(what, pawl_idempotency_key(io));
+    note_in_ledger(io, input);
     pawl_bill(io, 7, 0);
     if (strcmp(what, "segfault") == 0 && !mended())
         (void)raise(SIGSEGV);
@@ -39,13 +39,15 @@ static pawl_val take_back(pawl_io *io, pawl_val input)
 static const pawl_step_def undo = {.name = "take_back", .fn = take_back};
 static const pawl_step_def plain = {.name = "act", .fn = act};
 static const pawl_step_def undoable = {.name = "prepare", .fn = act, .undo = &undo};
-static const pawl_step_def apart = {.name = "apart", .fn = act, .isolate = true, .timeout_ms = 2000, .retry = {2, 1}};
+static const pawl_step_def apart = {
+    .name = "apart", .fn = act, .isolate = true, .timeout_ms = 2000, .retry = {2, 1}};
 static const pawl_step_def apart_once = {.name = "apart_once", .fn = act, .isolate = true, .once = true};
 
 static pawl_val steps(pawl_ctx *c, pawl_val names)
 {
     for (size_t i = 0; i < pawl_len(names); i++)
-        pawl_step(c, strcmp(pawl_as_str(pawl_at(names, i)), "prepare") == 0 ? &undoable : &plain, pawl_at(names, i));
+        pawl_step(c, strcmp(pawl_as_str(pawl_at(names, i)), "prepare") == 0 ? &undoable : &plain,
+                  pawl_at(names, i));
     return pawl_str("done");
 }
 

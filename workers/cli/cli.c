@@ -1,7 +1,7 @@
 #include "workers/cli/cli.h"
 
-#include "workers/cli/drive/crashes.h"
 #include "sdk/frame.h"
+#include "workers/cli/drive/crashes.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -47,7 +47,7 @@ struct cli {
     pawl_host *host;               /* once it is open */
     struct interrupts *interrupts; /* while this process drives runs */
     struct live *live;             /* likewise */
-    bool *retired; /* shared with its supervisor, if it has one */
+    bool *retired;                 /* shared with its supervisor, if it has one */
 };
 
 extern const cli_option GLOBAL_OPTIONS[];

@@ -55,7 +55,8 @@ static _Noreturn void be_the_child(pawl_io *io)
     step_perform(io);
     (void)fflush(stdout); /* and no other: their descriptors are closed, or by now belong to other files */
     const val fields[FIELDS] = {e->result, val_int(a, e->verdict), val_int(a, e->retry_after_ms),
-                                val_int(a, atomic_load(&e->billed_cost)), val_int(a, atomic_load(&e->billed_tokens))};
+                                val_int(a, atomic_load(&e->billed_cost)),
+                                val_int(a, atomic_load(&e->billed_tokens))};
     buf packed = {0};
     bool whole = val_pack_fields(&packed, fields, FIELDS);
     for (size_t done = 0; whole && done < packed.len;) {
@@ -103,12 +104,14 @@ static int await_child(effect *e, pid_t child, int life_fd, bool *timed_out)
 static bool read_outcome(effect *e, int fd)
 {
     struct stat file;
-    void *bytes = fstat(fd, &file) == 0 && file.st_size > 0 ? mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
-                                                            : MAP_FAILED;
+    void *bytes = fstat(fd, &file) == 0 && file.st_size > 0
+                      ? mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
+                      : MAP_FAILED;
     if (bytes == MAP_FAILED)
         return false;
     val fields[FIELDS] = {0};
-    bool whole = val_unpack_fields(&e->arena, (slice){bytes, (size_t)file.st_size}, fields, FIELDS) && fields[TOKENS];
+    bool whole =
+        val_unpack_fields(&e->arena, (slice){bytes, (size_t)file.st_size}, fields, FIELDS) && fields[TOKENS];
     munmap(bytes, (size_t)file.st_size);
     if (!whole)
         return false;
@@ -126,7 +129,8 @@ static void explain_death(effect *e, int status, bool timed_out)
     arena *a = &e->arena;
     e->verdict = EFFECT_UNKNOWN;
     if (timed_out)
-        e->result = val_fail(a, "timeout", "step \"%s\" took more than %lld ms", e->name, (long long)step->timeout_ms);
+        e->result = val_fail(a, "timeout", "step \"%s\" took more than %lld ms", e->name,
+                             (long long)step->timeout_ms);
     else if (WIFSIGNALED(status))
         e->result = val_fail(a, "crashed", "step \"%s\" was ended by SIG%s", e->name,
                              sigabbrev_np(WTERMSIG(status)) ? sigabbrev_np(WTERMSIG(status)) : "RT");
@@ -140,7 +144,8 @@ void isolate_perform(pawl_io *io)
     int life[2] = {-1, -1};
     int outcome_fd = memfd_create("outcome", MFD_CLOEXEC);
     pid_t parent = getpid();
-    /* Or the child would write again what is buffered. Only these two: another thread may be reading any other. */
+    /* Or the child would write again what is buffered. Only these two: another thread may be reading any
+     * other. */
     (void)fflush(stdout);
     (void)fflush(stderr);
     pid_t child = outcome_fd >= 0 && pipe2(life, O_CLOEXEC) == 0 ? fork() : -1;
@@ -149,7 +154,8 @@ void isolate_perform(pawl_io *io)
         be_the_child(io);
     }
     if (child < 0) {
-        e->result = val_fail(&e->arena, "isolate", "step \"%s\" cannot get a process: %s", e->name, strerrordesc_np(errno));
+        e->result = val_fail(&e->arena, "isolate", "step \"%s\" cannot get a process: %s", e->name,
+                             strerrordesc_np(errno));
         e->verdict = e->kind == EFFECT_PROBE ? EFFECT_UNKNOWN : EFFECT_MAY_RETRY;
     }
     close(life[1]);

@@ -1,5 +1,7 @@
 #include "workers/host/watchdog.h"
 
+#include "sdk/host/host.h"
+
 #include <time.h>
 
 static void bark(watchdog *w, int seconds)

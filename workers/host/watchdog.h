@@ -1,8 +1,9 @@
-/* A scope that neither returns nor makes a durable call holds up every run of its host. This thread names it. */
+/* A scope that neither returns nor makes a durable call holds up every run of its host. This thread names it.
+ */
 #pragma once
 
-#include "sdk/host/host.h"
-
+#include <pawl/host.h>
+#include <pthread.h>
 #include <semaphore.h>
 
 enum { WATCHDOG_FIRST_S = 5, WATCHDOG_LAST_S = 60 };

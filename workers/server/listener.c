@@ -35,14 +35,25 @@ val listener_parse(arena *a, const char *text, listener *l)
     return NULL;
 }
 
+/* The worker of a server that was just killed outlives its supervisor by a moment. */
+static bool bind_patiently(const listener *l, socklen_t size)
+{
+    enum { TRIES = 25, PAUSE_US = 20000 };
+    for (int tries = 1; bind(l->fd, &l->any, size) != 0; tries++) {
+        if (errno != EADDRINUSE || tries == TRIES)
+            return false;
+        usleep(PAUSE_US);
+    }
+    return true;
+}
+
 val listener_open(arena *a, listener *l)
 {
     bool v6 = l->any.sa_family == AF_INET6;
     socklen_t size = v6 ? sizeof l->v6 : sizeof l->v4;
     l->fd = socket(l->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (l->fd >= 0 && setsockopt(l->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(l->fd, &l->any, size) == 0 && listen(l->fd, SOMAXCONN) == 0 &&
-        getsockname(l->fd, &l->any, &size) == 0) {
+        bind_patiently(l, size) && listen(l->fd, SOMAXCONN) == 0 && getsockname(l->fd, &l->any, &size) == 0) {
         l->port = ntohs(v6 ? l->v6.sin6_port : l->v4.sin_port);
         return NULL;
     }

@@ -63,7 +63,9 @@ static void on_stop(uv_poll_t *handle, int status, int events)
     server *s = handle->data;
     uv_poll_stop(handle);
     s->stopping_since_ms = uv_now(&s->loop);
-    close(MHD_quiesce_daemon(s->daemon));
+    int listener_fd = MHD_quiesce_daemon(s->daemon);
+    shutdown(listener_fd, SHUT_RDWR); /* a supervisor has it open too */
+    close(listener_fd);
 }
 
 static size_t keep_escapes(void *data, struct MHD_Connection *connection, char *text)

@@ -37,8 +37,9 @@ typedef struct pawl_step_def {
     pawl_resolution (*probe)(pawl_io *io, pawl_val input, pawl_val *result);
     pawl_retry_opts retry;
     int64_t timeout_ms; /* for each attempt; 0 for none */
-    /* Run each attempt in a forked process, which its timeout kills and whose crash is only a failure, with the code
-     * "crashed". It has a copy of the program's memory, no other thread, and only the standard descriptors. */
+    /* Run each attempt in a forked process, which its timeout kills and whose crash is only a failure, with
+     * the code "crashed". It has a copy of the program's memory, no other thread, and only the standard
+     * descriptors. */
     bool isolate;
     PAWL_RESERVED;
 } pawl_step_def;

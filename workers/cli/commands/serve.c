@@ -7,6 +7,7 @@
 #include "sdk/frame.h"
 #include "sdk/text.h"
 #include "workers/agentfile/agentfile.h"
+#include "workers/cli/drive/crashes.h"
 #include "workers/cli/drive/interrupts.h"
 #include "workers/server/access.h"
 #include "workers/server/listener.h"
@@ -124,6 +125,10 @@ static int serve(cli *c)
     listener l = {0};
     server_config config = {0};
     val failure = configure(c, made_secret ? val_slice(made_secret).data : secret, &l, &config);
+    /* Only now, so that the port and the token stay the same when it starts again. */
+    int code = CODE_FAILED;
+    if (!failure && crashes_supervise(c, &code))
+        return code;
     server *s = failure ? NULL : server_new(a, &config, &failure);
     if (!s)
         return cli_refuse(c, failure);

@@ -31,7 +31,8 @@ static void on_fault(int number, siginfo_t *info, void *context)
                                c ? c->name : f->io->effect->name,
                                "\" of run ",
                                c ? c->run->id : f->io->effect->run,
-                               overflowed ? " overflowed its stack; large arrays belong in pawl_alloc" : " crashed with SIG",
+                               overflowed ? " overflowed its stack; large arrays belong in pawl_alloc"
+                                          : " crashed with SIG",
                                overflowed ? "" : sigabbrev_np(number),
                                "\n"};
         for (size_t i = 0; i < COUNT_OF(parts) && write(STDERR_FILENO, parts[i], strlen(parts[i])) >= 0;)
@@ -43,7 +44,8 @@ static void on_fault(int number, siginfo_t *info, void *context)
 void crashes_explain(void)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    const struct sigaction ours = {.sa_sigaction = on_fault, .sa_flags = (int)(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND)};
+    const struct sigaction ours = {.sa_sigaction = on_fault,
+                                   .sa_flags = (int)(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND)};
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         struct sigaction present;
         if (sigaction(faults[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
@@ -94,15 +96,16 @@ static void tell_death(cli *c, int status)
     if (name)
         pen_line(&c->err, INK_WARN, "The worker was ended by SIG%s, and starts again.", name);
     else
-        pen_line(&c->err, INK_WARN, "The worker exited with status %d, and starts again.", WEXITSTATUS(status));
+        pen_line(&c->err, INK_WARN, "The worker exited with status %d, and starts again.",
+                 WEXITSTATUS(status));
     pen_flush(&c->err);
 }
 
 bool crashes_supervise(cli *c, int *code)
 {
-    bool *retired = __libc_single_threaded
-                        ? mmap(NULL, sizeof *retired, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)
-                        : MAP_FAILED;
+    bool *retired = __libc_single_threaded ? mmap(NULL, sizeof *retired, PROT_READ | PROT_WRITE,
+                                                  MAP_SHARED | MAP_ANONYMOUS, -1, 0)
+                                           : MAP_FAILED;
     if (retired == MAP_FAILED)
         return false;
     c->retired = retired;

@@ -283,7 +283,8 @@ void live_observe(const pawl_event *event, void *data)
     pthread_mutex_lock(&l->lock);
     hear(l, event);
     /* As a crash, it gets the run quarantined, and the others go on. */
-    if (event->kind == PAWL_WARNING && strcmp(event->name, WATCHDOG_EVENT) == 0 && event->attempt == WATCHDOG_LAST_S) {
+    if (event->kind == PAWL_WARNING && strcmp(event->name, WATCHDOG_EVENT) == 0 &&
+        event->attempt == WATCHDOG_LAST_S) {
         pen_flush(&l->err);
         abort();
     }
