@@ -91,9 +91,16 @@ __asm__(ASM_FUNCTION("pawl__jump")
 #endif
 // clang-format on
 
+/* Stacks that all began at the same offset in a page would compete for the same few cache lines. */
+static size_t stagger(const fiber *f)
+{
+    enum { LINE_BYTES = 64, LINES = 32 };
+    return (uintptr_t)f->stack / MAPPED_BYTES % LINES * LINE_BYTES;
+}
+
 static void prepare(fiber *f)
 {
-    uintptr_t *saved = (uintptr_t *)(void *)(f->stack + LIMIT_STACK_BYTES) - 2 - SAVED_WORDS;
+    uintptr_t *saved = (uintptr_t *)(void *)(f->stack + LIMIT_STACK_BYTES - stagger(f)) - 2 - SAVED_WORDS;
     memset(saved, 0, (SAVED_WORDS + 2) * sizeof *saved);
     saved[FUNCTION_AT] = (uintptr_t)begin;
     saved[ARGUMENT_AT] = (uintptr_t)f;

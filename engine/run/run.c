@@ -4,6 +4,7 @@
 #include "engine/scope/nest.h"
 #include "engine/value/pack.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -163,11 +164,9 @@ int64_t run_now(const run *r)
 const char *run_derive_id(const run *r, arena *a, uint64_t call_id, char purpose, uint64_t round)
 {
     /* The time tells apart two runs that had the same id, before and after a purge. */
-    const uint64_t numbers[] = {(uint64_t)r->created_ms, call_id, (uint64_t)purpose, round};
-    char bytes[sizeof numbers];
-    for (size_t i = 0; i < sizeof bytes; i++)
-        bytes[i] = (char)(numbers[i / 8] >> (i % 8 * 8));
-    digest d = hash_digest((const slice[]){{bytes, sizeof bytes}, slice_of(r->id)}, 2);
+    const uint64_t numbers[] = {htole64((uint64_t)r->created_ms), htole64(call_id),
+                                htole64((uint64_t)purpose), htole64(round)};
+    digest d = hash_digest((const slice[]){{(const char *)numbers, sizeof numbers}, slice_of(r->id)}, 2);
     char *id = arena_alloc(a, DERIVED_ID_LEN + 1);
     if (id)
         digest_text(&d, id, DERIVED_ID_LEN);
@@ -275,7 +274,7 @@ void run_settle_guard(run *r, bool accepted)
 void run_clear_batch(run *r)
 {
     batch *b = &r->batch;
-    arena_free(&b->arena);
+    arena_clear(&b->arena);
     buf *arrays[] = {&b->records, &b->blobs, &b->commands, &b->changes, &b->events};
     for (size_t i = 0; i < COUNT_OF(arrays); i++) {
         if (arrays[i]->failed)

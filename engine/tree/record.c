@@ -36,12 +36,7 @@ slice record_body(arena *a, const val *fields, size_t count)
 {
     while (count > 0 && val_is_null(fields[count - 1]))
         count--;
-    buf packed = {0};
-    slice body = {0};
-    if (val_pack_fields(&packed, fields, count))
-        body = (slice){arena_copy(a, packed.data, packed.len), packed.len};
-    a->failed |= packed.failed;
-    buf_free(&packed);
+    slice body = val_packed_fields(a, fields, count);
     return a->failed ? (slice){0} : body;
 }
 

@@ -100,19 +100,22 @@ static void pack_value(msgpack_packer *packer, val v)
     }
 }
 
-bool val_pack_fields(buf *out, const val *fields, size_t count)
+static size_t measure_fields(const val *fields, size_t count, size_t *tokens)
 {
-    size_t size = 0, tokens = 0;
+    size_t size = 0;
     for (size_t i = 0; i < count; i++) {
         size += val_size(fields[i]);
-        tokens += node_tokens(fields[i]);
+        *tokens += node_tokens(fields[i]);
     }
-    INVARIANT(tokens <= UINT32_MAX);
-    size += tokens < 16 ? 1 : tokens <= UINT16_MAX ? 3 : 5;
-    room r = {.next = buf_extend(out, size)};
-    if (!r.next)
+    INVARIANT(*tokens <= UINT32_MAX);
+    return size + (*tokens < 16 ? 1 : *tokens <= UINT16_MAX ? 3 : 5);
+}
+
+static bool pack_fields(char *start, size_t size, const val *fields, size_t count, size_t tokens)
+{
+    if (!start)
         return false;
-    r.end = r.next + size;
+    room r = {start, start + size};
     msgpack_packer packer;
     msgpack_packer_init(&packer, &r, write_bytes);
     msgpack_pack_array(&packer, tokens);
@@ -120,6 +123,21 @@ bool val_pack_fields(buf *out, const val *fields, size_t count)
         pack_value(&packer, fields[i]);
     INVARIANT(r.next == r.end);
     return true;
+}
+
+bool val_pack_fields(buf *out, const val *fields, size_t count)
+{
+    size_t tokens = 0;
+    size_t size = measure_fields(fields, count, &tokens);
+    return pack_fields(buf_extend(out, size), size, fields, count, tokens);
+}
+
+slice val_packed_fields(arena *a, const val *fields, size_t count)
+{
+    size_t tokens = 0;
+    size_t size = measure_fields(fields, count, &tokens);
+    char *start = arena_alloc(a, size);
+    return pack_fields(start, size, fields, count, tokens) ? (slice){start, size} : (slice){0};
 }
 
 bool val_pack(buf *out, val v)

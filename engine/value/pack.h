@@ -9,6 +9,8 @@
 bool val_pack(buf *out, val v);
 /* Several values side by side, as the fields of a record. They do not count as nested. */
 bool val_pack_fields(buf *out, const val *fields, size_t count);
+slice val_packed_fields(arena *a, const val *fields,
+                        size_t count); /* in `a`; data is NULL if out of memory */
 
 /* Both copy what they need from `packed`, and return false for malformed bytes or, with a->failed set, if
  * out of memory. They reserve no more than a small multiple of packed.len. */

@@ -103,6 +103,14 @@ char *arena_printf(arena *a, const char *format, ...)
     return text;
 }
 
+void arena_clear(arena *a)
+{
+    if (FIRST_BLOCK > 0 && a->total == FIRST_BLOCK && !a->blocks->older)
+        *a = (arena){a->blocks, a->blocks->bytes, FIRST_BLOCK, FIRST_BLOCK};
+    else
+        arena_free(a);
+}
+
 void arena_free(arena *a)
 {
     for (arena_block *block = a->blocks, *older = NULL; block; block = older) {

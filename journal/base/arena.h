@@ -20,6 +20,7 @@ char *arena_copy(arena *a, const void *data, size_t len); /* with a NUL after th
 char *arena_str(arena *a, const char *text);              /* NULL gives NULL */
 char *arena_printf(arena *a, const char *format, ...) PRINTF_LIKE(2, 3);
 char *arena_vprintf(arena *a, const char *format, va_list args) PRINTF_LIKE(2, 0);
-void arena_free(arena *a); /* leaves it empty and usable */
+void arena_clear(arena *a); /* as arena_free, but keeps a little memory for what comes next */
+void arena_free(arena *a);  /* leaves it empty and usable */
 
 #define ARENA_NEW(a, type) ((type *)arena_array(a, 1, sizeof(type)))

@@ -3,6 +3,7 @@
 #include "journal/base/hash.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Linear probing, at most half full. Removal shifts later slots back, so there are no tombstones. */
 struct map_slot {
@@ -10,6 +11,17 @@ struct map_slot {
     uint64_t hash;
     void *item;
 };
+
+/* Most keys are the numbers of calls, for which one multiplication is enough. */
+static uint64_t hash_key(slice key)
+{
+    uint64_t word = 0;
+    if (key.len != sizeof word)
+        return hash_checksum(key, 0);
+    memcpy(&word, key.data, sizeof word);
+    word = (word ^ word >> 32) * 0x9e3779b97f4a7c15;
+    return word ^ word >> 32;
+}
 
 static map_slot *find(const map *m, slice key, uint64_t hash)
 {
@@ -36,7 +48,7 @@ static bool grow(map *m)
 
 void *map_get(const map *m, slice key)
 {
-    return m->count ? find(m, key, hash_checksum(key, 0))->item : NULL;
+    return m->count ? find(m, key, hash_key(key))->item : NULL;
 }
 
 bool map_put(map *m, slice key, void *item)
@@ -44,7 +56,7 @@ bool map_put(map *m, slice key, void *item)
     INVARIANT(item != NULL);
     if (m->count * 2 >= m->capacity && !grow(m))
         return false;
-    uint64_t hash = hash_checksum(key, 0);
+    uint64_t hash = hash_key(key);
     map_slot *slot = find(m, key, hash);
     m->count += slot->item == NULL;
     *slot = (map_slot){key, hash, item};
@@ -53,7 +65,7 @@ bool map_put(map *m, slice key, void *item)
 
 void *map_remove(map *m, slice key)
 {
-    map_slot *slot = m->count ? find(m, key, hash_checksum(key, 0)) : NULL;
+    map_slot *slot = m->count ? find(m, key, hash_key(key)) : NULL;
     if (!slot || !slot->item)
         return NULL;
     void *item = slot->item;

@@ -124,7 +124,7 @@ static val look(pawl_host *h, arena *out, slot *s, bool until_end)
     run_info info;
     val seen = host_find_run(h, &a, id, &info);
     if (!seen && !status_ended(info.status)) {
-        seen = look_at_family(h, &a, info.root);
+        seen = info.owned ? NULL : look_at_family(h, &a, info.root);
         if (!seen && info.status == RUN_WAITING)
             seen = look_ahead(h, &a, s, info.root, 0);
         /* The report must be of the state that was judged. */
