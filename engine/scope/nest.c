@@ -197,10 +197,19 @@ static void compare_with_record(scope *c, val result)
                   json_excerpt(&c->arena, result));
 }
 
-/* Its caller could not catch these codes, or tell them from a real cancel or halt. */
+static bool is_inside_checkpoint(const scope *c, val name)
+{
+    while (c && (c->node->kind != CALL_CHECKPOINT || !val_is_str(name, c->name)))
+        c = c->parent;
+    return c != NULL;
+}
+
+/* Its caller could not catch these codes, or tell them from a real cancel, halt or restore. */
 static val disarmed(scope *c, val result)
 {
-    if (!val_failed_as(result, "halted") && (c->cancelled || !val_failed_as(result, "cancelled")))
+    if (!failure_unwinds(result) || (c->cancelled && val_failed_as(result, "cancelled")) ||
+        (val_failed_as(result, "restore") &&
+         is_inside_checkpoint(c, val_get(val_failure_data(result), "checkpoint"))))
         return result;
     val failure = val_fail(&c->arena, "failed", "%s", val_failure_message(result));
     return val_fail_with(&c->arena, failure, val_failure_data(result));

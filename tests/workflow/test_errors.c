@@ -232,6 +232,28 @@ static void a_start_that_is_refused_changes_nothing(void **state UNUSED)
     assert_string_equal(ledger(), "1 ");
 }
 
+static pawl_val fails_with_code(pawl_ctx *c UNUSED, pawl_val code)
+{
+    return pawl_fail(pawl_as_str(code), "its own");
+}
+
+static pawl_val catches_each_code(pawl_ctx *c, pawl_val codes)
+{
+    pawl_val caught = pawl_list(NULL, 0);
+    for (size_t i = 0; i < pawl_len(codes); i++) {
+        pawl_checkpoint(c, "point", fails_with_code, pawl_at(codes, i), NULL);
+        caught = pawl_append(caught, pawl_str(pawl_failure_code(pawl_catch(c))));
+    }
+    return caught;
+}
+
+static void a_scope_may_fail_with_any_code_and_be_caught(void **state UNUSED)
+{
+    assert_output(
+        run_main(host_for(catches_each_code, NULL), json("['restore', 'halted', 'cancelled', 'mine']")),
+        "['failed', 'failed', 'failed', 'mine']");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -242,6 +264,7 @@ int main(void)
         RIG_TEST(misuse_fails_the_run_and_says_what_was_wrong),
         RIG_TEST(a_durable_call_outside_a_workflow_is_refused),
         RIG_TEST(a_start_that_is_refused_changes_nothing),
+        RIG_TEST(a_scope_may_fail_with_any_code_and_be_caught),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
