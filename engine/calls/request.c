@@ -84,11 +84,23 @@ static void expire(scope *c, const node *n, val made)
     scope_commit_guarded(c, mark, RUN_RUNNING);
 }
 
+/* A decision counts as a timer that fell due when it was made, so that in a race the earliest wins, however
+ * late the run hears of it. */
+static void take_turn(scope *c, val made, val decision)
+{
+    scope_go_live(c);
+    int64_t made_ms =
+        time_earlier(val_int_or(val_get(decision, "decided"), 0), val_int_or(val_get(made, "deadline"), 0));
+    scope_wait(c, (waiting){WAIT_INNER, time_earlier(made_ms, run_now(c->run)), .rank = 1});
+}
+
 val request_ask(scope *c, node *n, int64_t round, const question *q)
 {
     val made = made_in(c, n, round);
     for (bool expiring = false;;) {
         val decision = made ? decision_on(c, n, made) : NULL;
+        if (decision && !n->end)
+            take_turn(c, made, decision);
         if (decision)
             return val_is_str(val_get(decision, "state"), "withdrawn") ? NULL : decision;
         scope_go_live(c);

@@ -165,27 +165,28 @@ void scope_wake_waiting(run *r, wait_kind kind, const char *name)
             scope_wake(c);
 }
 
-/* Earliest first, so that a race between timers that all passed while nothing ran has the right winner. */
-static int by_timer(const void *a, const void *b)
+static int by_rank(const void *a, const void *b)
 {
     const scope *x = *(scope *const *)a;
     const scope *y = *(scope *const *)b;
-    if (x->wait.until_ms != y->wait.until_ms)
-        return x->wait.until_ms < y->wait.until_ms ? -1 : 1;
     if (x->wait.rank != y->wait.rank)
         return x->wait.rank < y->wait.rank ? -1 : 1;
     return x->node->id < y->node->id ? -1 : 1;
 }
 
+/* Only the earliest, which then get as far as they can before the next: so a race between waits that all
+ * ended while nothing ran has the right winner, however deep in its branch each is. */
 void scope_wake_due(run *r, int64_t now_ms)
 {
     buf due = {0};
+    LIST_EACH(&r->blocked, scope, queue_link, c)
+        now_ms = time_earlier(now_ms, c->wait.until_ms);
     LIST_EACH(&r->blocked, scope, queue_link, c)
         if (c->wait.until_ms != 0 && c->wait.until_ms <= now_ms && !buf_add(&due, &c, sizeof c))
             scope_wake(c);
     size_t count = BUF_COUNT(&due, scope *);
     if (count > 1)
-        qsort(due.data, count, sizeof(scope *), by_timer);
+        qsort(due.data, count, sizeof(scope *), by_rank);
     for (size_t i = 0; i < count; i++)
         scope_wake(BUF_ITEMS(&due, scope *)[i]);
     buf_free(&due);

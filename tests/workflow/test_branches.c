@@ -240,6 +240,40 @@ static void a_deadlock_fails_one_scope_and_frees_the_other(void **state UNUSED)
     assert_output(swept(forks, takes_the_rest, keep, "[['x', 'y'], ['y', 'x']]", ""), "['', 'deadlock']");
 }
 
+static pawl_val approval_or_timer(pawl_ctx *c, pawl_val which)
+{
+    if (pawl_as_bool(which))
+        pawl_approve(c, "ask", NULL, NULL);
+    else
+        pawl_sleep(c, 10000);
+    return pawl_str(pawl_as_bool(which) ? "approval" : "timer");
+}
+
+static pawl_val races_a_person(pawl_ctx *c, pawl_val branches)
+{
+    return pawl_race(c, "race", approval_or_timer, branches, NULL);
+}
+
+static pawl_val winner_after_downtime(const char *branches, int64_t approved_at_ms)
+{
+    pawl_host *host = host_for(races_a_person, NULL);
+    begin_main(host, json(branches));
+    const char *request = request_named(host, "ask");
+    assert_ok(pawl_test_crash(host, approved_at_ms, NULL));
+    assert_ok(pawl_decide(host, request, &(pawl_decision){.approve = true}));
+    assert_ok(pawl_test_crash(host, 60000, NULL));
+    return pawl_test_wait(host, "r");
+}
+
+static void
+a_race_between_a_decision_and_a_timer_goes_to_the_earlier_however_late_it_resumes(void **state UNUSED)
+{
+    assert_output(winner_after_downtime("[true, false]", 11000), "'timer'");
+    assert_output(winner_after_downtime("[false, true]", 11000), "'timer'");
+    assert_output(winner_after_downtime("[true, false]", 9000), "'approval'");
+    assert_output(winner_after_downtime("[false, true]", 9000), "'approval'");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -257,6 +291,7 @@ int main(void)
         RIG_TEST(a_lock_can_be_taken_again_inside_its_holder),
         RIG_TEST(a_cancel_frees_those_that_wait_for_a_lock),
         RIG_TEST(a_deadlock_fails_one_scope_and_frees_the_other),
+        RIG_TEST(a_race_between_a_decision_and_a_timer_goes_to_the_earlier_however_late_it_resumes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
