@@ -4,8 +4,9 @@
 #include "engine/calls/flight.h"
 #include "engine/calls/request.h"
 #include "engine/scope/undo.h"
+#include "journal/base/limits.h"
 
-enum { USUAL_DELAY_MS = 500, USUAL_MAX_DELAY_MS = 60000 };
+enum { USUAL_DELAY_MS = 500, USUAL_MAX_DELAY_MS = 60000, STARVED_DELAY_MS = 1000 };
 
 typedef enum { READY, STARTED, LOST, FAILED, IN_DOUBT, BLOCKED, STATE_COUNT } attempt_state;
 
@@ -20,6 +21,7 @@ typedef struct {
     /* These are on record. */
     attempt_state state;
     int64_t number, failures, at_ms;
+    int64_t starved; /* attempts that ran out of memory, and did not count as failures */
     spend spent, reserved;
     val error;
     bool unsure; /* an earlier attempt of a step that may run again might have taken effect */
@@ -31,11 +33,11 @@ typedef struct {
 static val as_note(const progress *p)
 {
     arena *a = &p->c->run->batch.arena;
-    return val_object(a, "state", val_str(a, STATE_NAMES[p->state]), "number", val_int(a, p->number),
-                      "failures", p->failures ? val_int(a, p->failures) : NULL, "at",
-                      p->at_ms ? val_int(a, p->at_ms) : NULL, "spent", spend_value(a, p->spent), "reserved",
-                      spend_value(a, p->reserved), "error", p->error, "unsure",
-                      p->unsure ? val_bool(true) : NULL, NULL);
+    return val_object(
+        a, "state", val_str(a, STATE_NAMES[p->state]), "number", val_int(a, p->number), "failures",
+        p->failures ? val_int(a, p->failures) : NULL, "at", p->at_ms ? val_int(a, p->at_ms) : NULL, "spent",
+        spend_value(a, p->spent), "reserved", spend_value(a, p->reserved), "error", p->error, "unsure",
+        p->unsure ? val_bool(true) : NULL, "starved", p->starved ? val_int(a, p->starved) : NULL, NULL);
 }
 
 static void read_note(progress *p)
@@ -52,6 +54,7 @@ static void read_note(progress *p)
     p->number = val_int_or(val_get(note, "number"), 0);
     p->failures = val_int_or(val_get(note, "failures"), 0);
     p->at_ms = val_int_or(val_get(note, "at"), 0);
+    p->starved = val_int_or(val_get(note, "starved"), 0);
     p->spent = spend_of(val_get(note, "spent"));
     p->reserved = spend_of(val_get(note, "reserved"));
     p->error = val_get(note, "error");
@@ -85,12 +88,29 @@ static void settle_lost(progress *p)
     settle(p, spent);
 }
 
+/* Only another attempt can give the result that the undo step needs, so a cancel allows one more. */
+static bool owes_undo(const progress *p)
+{
+    return p->unsure && p->act->undo;
+}
+
+static val admit_no_undo(const progress *p, arena *a, val failure)
+{
+    val longer =
+        val_fail(a, val_failure_code(failure), "%s (step \"%s\" may have taken effect, and was not undone)",
+                 val_failure_message(failure), p->act->name);
+    val data = val_failure_data(failure);
+    return data ? val_fail_with(a, longer, data) : longer;
+}
+
 static void end(progress *p, val result, bool may_have_acted)
 {
     run *r = p->c->run;
     arena *a = &r->batch.arena;
     if (failure_unwinds(result) && result != p->c->cancelled)
         result = val_fail(a, "failed", "%s", val_failure_message(result));
+    if (val_failed(result) && owes_undo(p))
+        result = admit_no_undo(p, a, result);
     outcome o = {.result = val_ordinary(a, result), .spent = p->spent};
     if (p->act->once && (may_have_acted || !val_failed(result)))
         o.flags = ENDED_ONCE;
@@ -175,12 +195,6 @@ static void back_off(progress *p, val failure, int64_t least_wait_ms)
              val_object(a, "error", p->error, "at", val_int(a, p->at_ms), NULL));
 }
 
-/* Only another attempt can give the result that the undo step needs, so a cancel allows one more. */
-static bool owes_undo(const progress *p)
-{
-    return p->unsure && p->act->undo;
-}
-
 static void fail(progress *p, val failure, effect_verdict verdict, int64_t least_wait_ms)
 {
     p->unsure |= verdict == EFFECT_UNKNOWN && !p->act->once;
@@ -201,12 +215,32 @@ static void fail(progress *p, val failure, effect_verdict verdict, int64_t least
     }
 }
 
+/* The shortage may be the process's and not the step's, so the first few are not held against it. */
+static void starve(progress *p, const flight *f)
+{
+    val failure = val_fail(&p->c->arena, "memory", "step \"%s\" ran out of memory", p->act->name);
+    if (spend_is_zero(p->reserved))
+        settle(p, flight_spent(f));
+    else
+        settle_lost(p);
+    if (p->act->once || p->c->cancelled || p->starved >= LIMIT_STARVED_ATTEMPTS) {
+        fail(p, failure, EFFECT_UNKNOWN, 0);
+        return;
+    }
+    p->starved++;
+    p->unsure = true;
+    back_off(p, failure, STARVED_DELAY_MS);
+}
+
 static void land(progress *p, const flight *f)
 {
     scope *c = p->c;
     const effect *e = f->effect;
-    c->arena.failed |= e->arena.failed || e->result == val_out_of_memory();
     scope_stop_if_troubled(c);
+    if (e->arena.failed || e->result == val_out_of_memory()) {
+        starve(p, f);
+        return;
+    }
     settle(p, flight_spent(f));
     if (!val_failed(e->result))
         end(p, e->result ? e->result : val_null(), true);

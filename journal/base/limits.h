@@ -16,7 +16,8 @@
 #define LIMIT_RESIDENT_RUNS 2048              /* runs that one process holds in memory */
 #define LIMIT_IGNORED_CALLS 1000000           /* durable calls that a failed scope may still make */
 #define LIMIT_QUEUE_PLACES 10000              /* runs that one queue lets go on at once */
-#define LIMIT_STEP_THREADS 256                /* step bodies that block at the same time */
+#define LIMIT_STARVED_ATTEMPTS 3       /* attempts at one step that may run out of memory without counting */
+#define LIMIT_STEP_THREADS 256         /* step bodies that block at the same time */
 #define LIMIT_COMMAND_ERROR_BYTES 2000 /* the end of a program's standard error that a failure quotes */
 #define LIMIT_COMMAND_GRACE_MS 1000    /* between SIGTERM and SIGKILL */
 #define LIMIT_SECRET_LEAST_BYTES 4     /* shorter values are not hidden */

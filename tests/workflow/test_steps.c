@@ -215,6 +215,26 @@ static void no_failure_code_gives_a_step_power_over_its_run(void **state UNUSED)
     assert_error(qualified_as("restore"), "failed");
 }
 
+static pawl_val asks_for_too_much(pawl_io *io UNUSED, pawl_val input UNUSED)
+{
+    ledger_add("greedy");
+    pawl_alloc(SIZE_MAX);
+    return NULL;
+}
+
+static void a_step_that_always_runs_out_of_memory_fails_after_a_few_attempts(void **state UNUSED)
+{
+    open_with((pawl_step_def){"greedy", asks_for_too_much});
+    begin_main(host, NULL);
+    for (int second = 0; second < 20; second++) {
+        pawl_test_advance(host, 1000);
+        assert_ok(pawl_test_crash(host, 0, NULL));
+    }
+    assert_error(pawl_report(host, "r"), "memory");
+    assert_string_equal(message_in(pawl_report(host, "r")), "step \"greedy\" ran out of memory");
+    assert_string_equal(ledger(), "greedy greedy greedy greedy ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +251,7 @@ int main(void)
         RIG_TEST(retry_after_outlasts_the_back_off_and_its_cap),
         RIG_TEST(an_ordinary_step_that_is_unsure_runs_again),
         RIG_TEST(no_failure_code_gives_a_step_power_over_its_run),
+        RIG_TEST(a_step_that_always_runs_out_of_memory_fails_after_a_few_attempts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

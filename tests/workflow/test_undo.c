@@ -173,6 +173,33 @@ static void a_scope_that_always_runs_outlives_a_failure_or_cancel_without_cleari
                   "cancelled");
 }
 
+static pawl_val leaves_doubt(pawl_io *io, pawl_val how)
+{
+    if (strcmp(pawl_as_str(how), "slow") == 0)
+        pawl_test_elapse(io, 2000);
+    pawl_val failure = pawl_fail("cut", "no answer");
+    return strcmp(pawl_as_str(how), "unsure") == 0 ? pawl_unsure(io, failure) : failure;
+}
+
+static pawl_val books_in_vain(pawl_ctx *c, pawl_val how)
+{
+    static const pawl_step_def book = {"book", leaves_doubt, &ERASE, .timeout_ms = 1000};
+    return pawl_step(c, &book, how);
+}
+
+static const char *message_after(const char *how)
+{
+    return message_in(run_main(host_for(books_in_vain, NULL), pawl_str(how)));
+}
+
+static void a_step_that_may_have_acted_and_cannot_be_undone_says_so(void **state UNUSED)
+{
+    assert_string_equal(message_after("unsure"),
+                        "no answer (step \"book\" may have taken effect, and was not undone)");
+    assert_mentions(message_after("slow"), "1000 ms (step \"book\" may have taken effect");
+    assert_string_equal(message_after("refused"), "no answer");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +210,7 @@ int main(void)
         RIG_TEST(an_undo_in_doubt_can_be_resolved_after_a_cancel),
         RIG_TEST(a_step_that_may_have_acted_gets_one_more_attempt_so_that_it_can_be_undone),
         RIG_TEST(a_scope_that_always_runs_outlives_a_failure_or_cancel_without_clearing_it),
+        RIG_TEST(a_step_that_may_have_acted_and_cannot_be_undone_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,14 +29,17 @@ typedef struct pawl_step_def {
     const char *name;
     pawl_val (*fn)(pawl_io *io, pawl_val input);
     /* Runs, with this step's result as its input, if the scope later fails or is cancelled. It must be
-     * registered with pawl_add_step. */
+     * registered with pawl_add_step. If an attempt may have acted but gave no result, a cancel allows one
+     * more attempt to get one; a step that still has none is not undone, and its failure says so. */
     const struct pawl_step_def *undo;
     /* After a crash or timeout in mid-call, wait as `in_doubt` instead of running again. */
     bool once;
-    /* For a `once` step in doubt: looks at the world before a person is asked. */
+    /* For a `once` step in doubt: looks at the world before a person is asked, but not after a timeout, when
+     * the body may still be running. After pawl_unsure, PAWL_RETRY is followed `retry.attempts` times at
+     * most; after a crash, always. */
     pawl_resolution (*probe)(pawl_io *io, pawl_val input, pawl_val *result);
     pawl_retry_opts retry;
-    int64_t timeout_ms; /* for each attempt; 0 for none */
+    int64_t timeout_ms; /* for each attempt, from when its body gets a thread; 0 for none */
     /* Run each attempt in a forked process, which its timeout kills and whose crash is only a failure, with
      * the code "crashed". It has a copy of the program's memory, no other thread, and only the standard
      * descriptors. */
