@@ -1,4 +1,5 @@
-/* The world that steps act on. It remembers by place, which no two steps share, and knows nothing of calls. */
+/* The world that steps act on. It remembers by place, which no two steps share, and knows nothing of calls.
+ */
 #include "sdk/agent/model.h"
 #include "sdk/flow/step.h"
 #include "tests/sim/sim.h"
@@ -34,7 +35,8 @@ static pawl_val act(pawl_io *io, pawl_val input)
     const pawl_step_def *step = io->effect->code;
     place *p = place_at(pawl_get_str(input, "at"));
     sim_trace("step %s runs at %s", step->name, p->at);
-    REQUIRE(!p->recorded, "promise 1, a recorded step never runs", "%s ran after its result was stored", p->at);
+    REQUIRE(!p->recorded, "promise 1, a recorded step never runs", "%s ran after its result was stored",
+            p->at);
     REQUIRE(!p->barred, "promise 3, once", "%s ran again, and nobody had said that it may", p->at);
     check_key(p, pawl_idempotency_key(io));
     if (step->once)

@@ -1,6 +1,6 @@
 /* Each owner is the real pump and engine. Preparing a batch, writing it and hearing that it was written are
- * three moves, so anything can happen between them. A host outlives the processes that it stands for: only its
- * app and compiled checks are kept from one to the next. */
+ * three moves, so anything can happen between them. A host outlives the processes that it stands for: only
+ * its app and compiled checks are kept from one to the next. */
 #include "engine/scope/scope.h"
 #include "journal/backend.h"
 #include "journal/runs/runs.h"
@@ -13,6 +13,7 @@ pawl_host *const client = &client_host;
 
 static const kv_methods *real_methods;
 static kv_methods methods;
+static store_backend faulty_backend;
 static uint64_t newest_life;
 
 bool owners_is_alive(uint64_t life)
@@ -48,6 +49,25 @@ static store *open_store(void)
     methods.open_again = open_again;
     handle->methods = &methods;
     return runs_open(handle, &p);
+}
+
+static void write_or_fail(store *s, store_op *const *ops, size_t count, int64_t time_ms)
+{
+    owner *o = owners;
+    while (o->host.store != s)
+        o++;
+    if (o->next_write != FAULT_WRITE_FAILS) {
+        client->store->backend->write(s, ops, count, time_ms);
+        for (size_t i = 0; i < count; i++)
+            shadow_written(o, ops[i]);
+    }
+    if (o->next_write == TALLY_COUNT)
+        return;
+    tally(o->next_write);
+    o->misinformed |= o->next_write == FAULT_WRITE_UNKNOWN;
+    o->next_write = TALLY_COUNT;
+    for (size_t i = 0; i < count; i++)
+        op_refuse(ops[i], STORE_FAILED, "the disk did not answer");
 }
 
 static int64_t now_ms(pawl_host *h)
@@ -106,6 +126,10 @@ void owner_start(owner *o, bool changed_build)
 {
     o->host.store = store_open_again(client->store, NULL);
     INVARIANT(o->host.store && pump_open(&o->host.pump, &o->host));
+    faulty_backend = *client->store->backend;
+    faulty_backend.write = write_or_fail;
+    o->host.store->backend = &faulty_backend;
+    o->misinformed = false;
     o->life = newest_life;
     o->phase = OWNER_IDLE;
     o->wants_turn = true;
@@ -163,10 +187,7 @@ void owner_come_back(owner *o)
 {
     if (o->phase == OWNER_STALLED) {
         const pump *p = &o->host.pump;
-        store_op **ops = BUF_ITEMS(&p->batch, store_op *);
-        store_write(o->host.store, ops, p->commit_count, sim.now_ms);
-        for (size_t i = 0; i < p->commit_count; i++)
-            shadow_written(o, ops[i]);
+        store_write(o->host.store, BUF_ITEMS(&p->batch, store_op *), p->commit_count, sim.now_ms);
         end_process(o);
     }
     if (o->phase == OWNER_DOWN)
@@ -202,30 +223,12 @@ static bool take_turn(owner *o)
     return true;
 }
 
-static void write_batch(owner *o)
-{
-    pump *p = &o->host.pump;
-    store_op **ops = BUF_ITEMS(&p->batch, store_op *);
-    size_t count = BUF_COUNT(&p->batch, store_op *);
-    if (o->next_write != FAULT_WRITE_FAILS) {
-        pump_write(p);
-        for (size_t i = 0; i < count; i++)
-            shadow_written(o, ops[i]);
-    }
-    if (o->next_write == TALLY_COUNT)
-        return;
-    tally(o->next_write);
-    o->next_write = TALLY_COUNT;
-    for (size_t i = 0; i < count; i++)
-        op_refuse(ops[i], STORE_FAILED, "the disk did not answer");
-}
-
 static bool move_batch(owner *o)
 {
     if (o->phase == OWNER_IDLE)
         return false;
     if (o->phase == OWNER_PREPARED) {
-        write_batch(o);
+        pump_write(&o->host.pump);
         o->phase = OWNER_WRITTEN;
         return true;
     }

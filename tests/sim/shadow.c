@@ -1,5 +1,5 @@
-/* A second account of what is on disk, kept from the writes that the store accepted, with none of the engine's
- * tree. Each write, launch and event is checked against it as it happens. */
+/* A second account of what is on disk, kept from the writes that the store accepted, with none of the
+ * engine's tree. Each write, launch and event is checked against it as it happens. */
 #include "engine/calls/flight.h"
 #include "engine/run/status.h"
 #include "engine/value/json.h"
@@ -76,7 +76,8 @@ static void begin(shadow_run *r, const val *fields, size_t bytes)
     call_kind kind = (call_kind)val_int_or(fields[BEGIN_KIND], 0);
     uint64_t sequence = (uint64_t)val_int_or(fields[BEGIN_SEQUENCE], 0);
     REQUIRE(!call_of(r, fields[BEGIN_CALL]) && (kind == CALL_UNDO || sequence > parent->last_sequence),
-            "promise 6, decided once", "run %s made a %s that it had made before", r->id, CALL_TRAITS[kind].name);
+            "promise 6, decided once", "run %s made a %s that it had made before", r->id,
+            CALL_TRAITS[kind].name);
     REQUIRE(kind != CALL_MODEL || bytes <= MOST_MODEL_BEGIN_BYTES, "promise 10, linear disk",
             "a model call of run %s took %zu bytes", r->id, bytes);
     shadow_call *call = add_call(r);
@@ -187,7 +188,8 @@ static void check_divergence(shadow_run *r, const store_commit *commit)
 
 static void committed(const owner *o, const store_commit *commit, shadow_run *r)
 {
-    sim_trace("owner %d commits %s, which is %s", (int)(o - owners), r->id, status_name(commit->stored_status));
+    sim_trace("owner %d commits %s, which is %s", (int)(o - owners), r->id,
+              status_name(commit->stored_status));
     REQUIRE(commit->epoch == r->epoch && r->holder == o->life, "promise 9, a former owner cannot write",
             "run %s took a commit of epoch %llu in epoch %llu", r->id, (unsigned long long)commit->epoch,
             (unsigned long long)r->epoch);
@@ -282,7 +284,8 @@ void shadow_observe(const pawl_event *heard, void *data)
         stored = map_get(&sim.requests, val_slice(val_get(heard->value, "id"))) != NULL;
     else if (heard->kind == PAWL_STEP_ENDED && text.len > 2)
         stored = place_at(pawl_as_str(pawl_strn(text.data + 1, text.len - 2)))->recorded;
-    REQUIRE(stored, "promise 2, told after stored", "event %d of run %s came before its record", heard->kind, r->id);
+    REQUIRE(stored, "promise 2, told after stored", "event %d of run %s came before its record", heard->kind,
+            r->id);
     if (r->is_turn && (heard->kind == PAWL_CHUNK || heard->kind == PAWL_RUN_ENDED))
         verdict_on_text(text.data, "an observer");
 }

@@ -198,7 +198,7 @@ static void calm(void)
     sim_trace("the faults stop");
     for (size_t i = 0; i < OWNERS; i++) {
         owners[i].next_write = TALLY_COUNT;
-        if (owners[i].changed_build)
+        if (owners[i].changed_build || owners[i].misinformed)
             owner_crash(&owners[i]);
         owner_come_back(&owners[i]);
     }
@@ -209,8 +209,6 @@ static void calm(void)
     const shadow_run *stuck = first_unfinished();
     REQUIRE(!stuck, "every run settles", "run %s is still %s", stuck->id, status_name(stuck->status));
 }
-
-
 
 const char *sim_play(uint64_t seed, bool tracing)
 {

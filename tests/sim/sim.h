@@ -1,5 +1,6 @@
 /* The simulator. One seed is one small world: two owners and a client on one store in memory, a few generated
- * runs, people who answer them, and faults. Everything is drawn from the seed, on one thread, in virtual time.
+ * runs, people who answer them, and faults. Everything is drawn from the seed, on one thread, in virtual
+ * time.
  *
  *   sim.c       chooses what happens next        workload.c  the generated workflows and turns
  *   owners.c    the hosts, and their faults      outside.c   the steps, and what they did to the world
@@ -29,6 +30,7 @@ typedef struct {
     uint64_t life;            /* the store's name for this process */
     list launched, performed; /* of effect */
     bool wants_turn, changed_build;
+    bool misinformed;       /* of a write; only a restart frees the runs that it then holds unawares */
     event_tally next_write; /* the fault that its next write meets, or TALLY_COUNT */
 } owner;
 

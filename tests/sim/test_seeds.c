@@ -1,5 +1,5 @@
-/* Plays seeds. PAWL_SEEDS says how many and PAWL_FIRST_SEED where to start; PAWL_SEED plays just that one, and
- * prints all that happens. PAWL_SECONDS ends a long run early. */
+/* Plays seeds. PAWL_SEEDS says how many and PAWL_FIRST_SEED where to start; PAWL_SEED plays just that one,
+ * and prints all that happens. PAWL_SECONDS ends a long run early. */
 #include "tests/sim/sim.h"
 #include "tests/unit/unit.h"
 
@@ -19,7 +19,7 @@ enum { USUAL_SEEDS = 1000 };
 enum { USUAL_SEEDS = 10000 };
 #endif
 
-enum { MOST_SHOWN = 20, REPEATED_SEEDS = 50 };
+enum { MOST_SHOWN = 20, REPEATED_SEEDS = 50, SEEDS_A_LINE = 20000 };
 
 static char last_words[64];
 
@@ -59,10 +59,12 @@ static void every_seed_keeps_the_promises_and_every_fault_and_feature_occurs(voi
         const char *violation = play(first + played, false);
         if (violation && failed++ < MOST_SHOWN)
             print_error("PAWL_SEED=%" PRIu64 "  %s\n", first + played, violation);
+        if ((played + 1) % SEEDS_A_LINE == 0)
+            printf("%" PRIu64 " played, %" PRIu64 " failed\n", played + 1, failed);
     }
     size_t missing = tally_print();
-    printf("%" PRIu64 " seeds from %" PRIu64 ", %" PRIu64 " failed, %.0f s of processor time\n", played, first,
-           failed, (double)clock() / CLOCKS_PER_SEC);
+    printf("%" PRIu64 " seeds from %" PRIu64 ", %" PRIu64 " failed, %.0f s of processor time\n", played,
+           first, failed, (double)clock() / CLOCKS_PER_SEC);
     assert_int_equal(failed, 0);
     assert_int_equal(missing, 0);
 }
@@ -100,8 +102,8 @@ int main(void)
     signal(SIGABRT, name_the_seed);
     pawl_frame *values = pawl_frame_open();
     owners_open();
-    int failed =
-        getenv("PAWL_SEED") ? cmocka_run_group_tests(one, NULL, NULL) : cmocka_run_group_tests(all, NULL, NULL);
+    int failed = getenv("PAWL_SEED") ? cmocka_run_group_tests(one, NULL, NULL)
+                                     : cmocka_run_group_tests(all, NULL, NULL);
     owners_close();
     pawl_frame_close(values);
     return failed;

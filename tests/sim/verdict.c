@@ -31,7 +31,8 @@ void verdict_on_conversation(val messages)
             answered = 0;
         }
     }
-    REQUIRE(sound && answered == val_len(calls), "promise 5, a sound conversation", "%s", pawl_json(messages));
+    REQUIRE(sound && answered == val_len(calls), "promise 5, a sound conversation", "%s",
+            pawl_json(messages));
 }
 
 static void check_replay(const shadow_run *r)
@@ -46,7 +47,8 @@ static void check_answer(const shadow_run *r)
     const char *answer = val_str_or(r->result, "");
     bool refused = strstr(answer, "can't help") != NULL;
     verdict_on_text(answer, "the caller");
-    REQUIRE(r->answer_checked || refused, "promise 7, every answer is checked", "turn %s skipped a check", r->id);
+    REQUIRE(r->answer_checked || refused, "promise 7, every answer is checked", "turn %s skipped a check",
+            r->id);
     if (refused)
         tally(SAW_ANSWER_BLOCKED);
 }
@@ -56,7 +58,8 @@ static void check_run(const shadow_run *r)
     tally(r->status == RUN_COMPLETED ? SAW_COMPLETED : r->status == RUN_FAILED ? SAW_FAILED : SAW_CANCELLED);
     REQUIRE(!r->cancel_accepted || r->status == RUN_CANCELLED, "promise 5, permanent",
             "run %s took a cancel and ended as %s", r->id, status_name(r->status));
-    REQUIRE(r->signals_kept == r->signals_sent, "promise 2, acknowledged is kept", "run %s lost a signal", r->id);
+    REQUIRE(r->signals_kept == r->signals_sent, "promise 2, acknowledged is kept", "run %s lost a signal",
+            r->id);
     for (size_t i = 0; i < BUF_COUNT(&r->calls, shadow_call *); i++)
         REQUIRE(BUF_ITEMS(&r->calls, shadow_call *)[i]->ended, "promise 5, all is closed",
                 "run %s ended with call %zu open", r->id, i);
@@ -93,7 +96,8 @@ static void check_session(void)
                     val_len(val_get(val_at(messages, i), "calls")) == 0;
     for (size_t i = 0; i < RUN_COUNT; i++)
         completed += RUN_AT(i)->is_turn && RUN_AT(i)->status == RUN_COMPLETED;
-    REQUIRE(answered >= completed, "sessions", "%zu turns completed, and %zu answers are kept", completed, answered);
+    REQUIRE(answered >= completed, "sessions", "%zu turns completed, and %zu answers are kept", completed,
+            answered);
 }
 
 void verdict_on_all(void)

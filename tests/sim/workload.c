@@ -168,7 +168,7 @@ static pawl_val repeat(pawl_ctx *c, pawl_val at, uint64_t dice)
 
 static pawl_val interpret(pawl_ctx *c, pawl_val at)
 {
-    static const operation leaves[] = {step, step, step, step, step,   step,   step, step,
+    static const operation leaves[] = {step, step, step, step, step,     step,     step, step,
                                        step, ask,  ask,  doze, exchange, exchange, turn, upset};
     static const operation nests[] = {nest, nest, fork_both, race_both, budget, child, repeat};
     uint64_t dice = sim.seed;
@@ -199,7 +199,8 @@ static pawl_val taste(pawl_ctx *c, pawl_val input)
 }
 
 static const char MODEL[] =
-    "{\"provider\": \"script\", \"price\": {\"input\": 0.1, \"output\": 0.1}, \"max_tokens\": 100, \"rules\": ["
+    "{\"provider\": \"script\", \"price\": {\"input\": 0.1, \"output\": 0.1}, \"max_tokens\": 100, "
+    "\"rules\": ["
     "{\"user\": \"^use (.*)\", \"call\": [{\"name\": \"plain\", \"arguments\": {\"at\": \"{{1}}a\"}},"
     "                                     {\"name\": \"once\", \"arguments\": {\"at\": \"{{1}}b\"}}]},"
     "{\"user\": \"^guarded (.*)\", \"call\": {\"name\": \"guarded\", \"arguments\": {\"at\": \"{{1}}\"}}},"
@@ -224,10 +225,10 @@ void workload_setup(pawl_app *app)
 void workload_start(const char *id)
 {
     bool is_turn = sim_one_in(6);
-    pawl_val started =
-        is_turn ? pawl_start(client, PAWL_AGENT, turn_message(pawl_str(id), sim_mix(&sim.random)),
-                             &(pawl_start_opts){id, .settings = turn_settings()})
-                : pawl_start(client, "main", pawl_str(id), &(pawl_start_opts){id});
+    pawl_val started = is_turn
+                           ? pawl_start(client, PAWL_AGENT, turn_message(pawl_str(id), sim_mix(&sim.random)),
+                                        &(pawl_start_opts){id, .settings = turn_settings()})
+                           : pawl_start(client, "main", pawl_str(id), &(pawl_start_opts){id});
     REQUIRE(!pawl_failed(started), "the simulator", "%s", pawl_failure_message(started));
     shadow_add(id, NULL, is_turn);
 }
