@@ -70,8 +70,25 @@ static bool send_a_signal(void)
     return false;
 }
 
+static bool release_a_run(void)
+{
+    for (size_t i = 0; i < RUN_COUNT; i++) {
+        shadow_run *r = RUN_AT(i);
+        if (r->status != RUN_QUARANTINED)
+            continue;
+        val queued = pawl_retry(client, r->id, NULL);
+        REQUIRE(!pawl_failed(queued), "quarantine", "%s", pawl_failure_message(queued));
+        tally(SAW_QUARANTINED);
+        r->status = RUN_QUEUED;
+        return true;
+    }
+    return false;
+}
+
 bool people_act(void)
 {
+    if (release_a_run())
+        return true;
     return sim_one_in(2) ? answer_a_request() || send_a_signal() : send_a_signal() || answer_a_request();
 }
 
@@ -86,4 +103,6 @@ void people_cancel(void)
     sim_trace("run %s is cancelled", r->id);
     tally(FAULT_CANCEL);
     r->cancel_accepted = true;
+    if (r->status == RUN_QUARANTINED)
+        r->status = RUN_QUEUED;
 }

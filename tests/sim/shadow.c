@@ -9,7 +9,7 @@
 #include <pawl/agent.h>
 
 /* A record of a model call describes its request, and must not grow with the conversation. */
-enum { MOST_MODEL_BEGIN_BYTES = 256 };
+enum { MOST_MODEL_BEGIN_BYTES = 256, CRASHES_TO_CONVICT = 3 };
 
 static shadow_call *call_of(const shadow_run *r, val id)
 {
@@ -211,6 +211,9 @@ static void committed(const owner *o, const store_commit *commit, shadow_run *r)
     else
         REQUIRE(!r->mismatched, "promise 8, parks as diverged", "run %s is %s, with code that does not match",
                 r->id, status_name(commit->status));
+    r->root->orphaned |= r->crashes >= CRASHES_TO_CONVICT && call_of(r, NULL)->cancelled;
+    REQUIRE(commit->status != RUN_QUARANTINED || r->crashes >= CRASHES_TO_CONVICT, "quarantine",
+            "run %s was quarantined after %u crashes", r->id, r->crashes);
     if (commit->status == RUN_WAITING)
         tally(SAW_PARKED);
 }
@@ -227,6 +230,7 @@ static void claimed(const owner *o, const run_info *info)
     }
     r->holder = o->life;
     r->epoch = info->epoch;
+    r->crashes = info->crashes;
     r->status = RUN_RUNNING;
     r->acted = r->mismatched = false;
 }
@@ -282,7 +286,7 @@ void shadow_observe(const pawl_event *heard, void *data)
         stored = status_ended(r->status);
     else if (heard->kind == PAWL_ASKED)
         stored = map_get(&sim.requests, val_slice(val_get(heard->value, "id"))) != NULL;
-    else if (heard->kind == PAWL_STEP_ENDED && text.len > 2)
+    else if (heard->kind == PAWL_STEP_ENDED && text.len > 2 && *text.data == '#')
         stored = place_at(pawl_as_str(pawl_strn(text.data + 1, text.len - 2)))->recorded;
     REQUIRE(stored, "promise 2, told after stored", "event %d of run %s came before its record", heard->kind,
             r->id);

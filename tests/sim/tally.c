@@ -46,6 +46,7 @@ static const char *const NAMES[TALLY_COUNT] = {
     [SAW_SUMMARY] = "summary",
     [SAW_PARKED] = "run parked",
     [SAW_DIVERGED] = "run diverged",
+    [SAW_QUARANTINED] = "run quarantined, and retried",
     [SAW_COMPLETED] = "run completed",
     [SAW_FAILED] = "run failed",
     [SAW_CANCELLED] = "run cancelled",

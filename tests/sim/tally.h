@@ -49,6 +49,7 @@ typedef enum {
     SAW_SUMMARY,
     SAW_PARKED,
     SAW_DIVERGED,
+    SAW_QUARANTINED,
     SAW_COMPLETED,
     SAW_FAILED,
     SAW_CANCELLED,
