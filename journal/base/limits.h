@@ -55,7 +55,7 @@
 #define LIMIT_MCP_RESTING 16    /* connections that one process keeps for runs that are waiting */
 
 #define LIMIT_HTTP_BODY_BYTES (8L * 1024 * 1024) /* of a request to the server */
-#define LIMIT_HTTP_HEADER_BYTES (32L * 1024)     /* its headers, and the reply's */
+#define LIMIT_HTTP_HEADER_BYTES (36L * 1024)     /* its headers, and the reply's */
 #define LIMIT_HTTP_CONNECTIONS 4096              /* of which seven eighths may be streams */
 #define LIMIT_HTTP_IDLE_MS 30000                 /* to send a request; see --idle-timeout */
 #define LIMIT_DRAIN_MS 5000                      /* for clients to finish once the server is stopping */

@@ -121,7 +121,7 @@ def test_bodies_and_headers_have_limits(serve):
     assert status_of(server, f"{post}Content-Length: {most + 1}\r\n") == 413
     chunks = b"100000\r\n%s\r\n" % (b" " * (1 << 20)) * 8 + b"2\r\n[]\r\n0\r\n\r\n"
     assert status_of(server, f"{post}Transfer-Encoding: chunked\r\n", chunks) == 413
-    assert status_of(server, f"{post}Padding: {'x' * 33000}\r\n") == 431
+    assert status_of(server, f"{post}Padding: {'x' * 37000}\r\n") == 431
     assert server.get("/api/runs")["runs"] == []
     assert status_of(server, f"{post}Content-Length: {most}\r\n", b"[]".ljust(most)) == 201
 

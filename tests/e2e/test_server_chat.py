@@ -99,6 +99,18 @@ def test_a_remark_and_a_retry_that_had_sent_nothing_leave_the_stream_whole(serve
         assert streamed(stream.rest()) == "Looking.\n\nLooking good."
 
 
+def test_a_stream_waits_through_an_approval_and_ends_with_an_error_if_the_run_is_cancelled(serve, folder):
+    remark = Reply("May I?", calls=[("pay", {})], gap=0.1)
+    with StrictServer(remark, Reply("Paid."), remark) as provider:
+        server = serve(folder.agent(tool("pay", effect="destructive"), model=model(provider)))
+        stream = server.stream(CHAT, body=chat("Pay.", stream=True))
+        server.post(f"/api/requests/{server.request()['id']}/approve")
+        assert streamed(stream.rest()) == "May I?\n\nPaid."
+        stream = server.stream(CHAT, body=chat("Pay.", stream=True))
+        server.post(f"/api/runs/{server.request()['run']}/cancel")
+        assert stream.rest()[-1].data["error"]["code"] == "cancelled"
+
+
 def test_answers_that_are_not_streamed_still_reach_a_stream(serve, folder):
     handlers = [{"name": "hours", "match": "open", "reply": "Nine to five."}]
     typed = {"model": script({"say": {"n": 1}}), "output": {"type": "object"}}

@@ -1,5 +1,6 @@
 """Event streams: of one run, and of the whole store."""
 
+import json
 import socket
 import threading
 
@@ -104,6 +105,19 @@ def test_a_run_that_another_process_drives_is_followed_to_its_end(serve, app, fo
     (decided,) = (event for event in events if event["type"] == "request.decided")
     assert (decided["request"], decided["by"]) == (wait["id"], "ana")
     assert (events[0]["type"], events[-1]["output"][1:]) == ("run.started", [7, 1])
+
+
+def test_replies_of_models_that_overlap_are_not_jumbled(serve, folder):
+    with StrictServer(*[Reply(STORY, gap=0.005)] * 3) as provider:
+        server = serve()
+        actions = {"signal": "go"}, {"fork": [{"llm": "a"}, {"llm": "b"}]}, {"llm": "c"}
+        server.program(*plan(*actions), "--model", json.dumps(model(provider)), "--detach")
+        stream = server.stream("/api/runs/r/events")
+        stream.until("status", status="waiting")
+        server.post("/api/runs/r/signals/go")
+        events = stream.rest()
+    assert all(STORY.startswith(text_of(events[:at])) for at in range(len(events)))
+    assert text_of(events) == STORY
 
 
 def test_a_stream_can_start_where_a_report_leaves_off_but_not_from_an_id_never_given(serve):

@@ -13,9 +13,9 @@ security: [{token: []}]
 paths:
   /health:
     get:
-      summary: Whether the store can be read and the server takes work
+      summary: Whether the store can be read
       responses:
-        '200': {description: It does, content: {application/json: {schema: {type: object, required: [status], properties: {status: {const: ok}}}}}}
+        '200': {description: It can, content: {application/json: {schema: {type: object, required: [status], properties: {status: {const: ok}}}}}}
         default: &error {$ref: '#/components/responses/Error'}
   /metrics:
     get:

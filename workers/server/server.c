@@ -12,6 +12,9 @@
 
 enum { TICK_MS = 500, WRITERS = 16, READERS = 4, FOLLOWERS = 2 };
 
+_Static_assert(LIMIT_HTTP_HEADER_BYTES > 32L * 1024,
+               "only then are connections' pools mapped, and given back whole");
+
 static void wake(uv_timer_t *timer)
 {
     (void)timer;

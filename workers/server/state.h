@@ -37,6 +37,8 @@ struct server {
     list connections, exchanges;
     notices notices;
     map topics;
+    list due_followers;
+    size_t reads; /* of theirs, under way */
     changes changes;
     uint64_t stopping_since_ms; /* by the loop's clock; 0 while it serves */
 };

@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-enum { RECORDS_AT_ONCE = 64 };
+/* A read holds its memory until the loop has told what it found, so only a few are under way. */
+enum { RECORDS_AT_ONCE = 512, READS_AT_ONCE = 16 };
 
 /* A polynomial hash, because it must come out the same however the text was cut into deltas. */
 static uint64_t extend_hash(uint64_t hash, slice text)
@@ -109,9 +110,11 @@ static void tell(follower *f, val told)
 
 static void tell_present(follower *f)
 {
-    if (!f->in_step && (f->topic->draft.len > 0 || !f->remark))
+    /* With no draft, text from before a resume is void. Text that is only behind waits for the answer. */
+    if (!f->in_step && (f->topic->draft.len > 0 || f->standing_hash == 0)) {
         bring_to(f, buf_slice(&f->topic->draft));
-    f->in_step = true;
+        f->in_step = true;
+    }
     uint64_t hash = hash_checksum(val_slice(json_text(&f->read, f->standing)), 0);
     if (hash != f->standing_hash)
         say(f, &f->read, "status", f->standing);
@@ -131,6 +134,7 @@ static void release(void *data)
 {
     follower *f = data;
     f->exchange = NULL;
+    list_remove(&f->due_link);
     if (f->topic)
         topics_leave(f->server, f);
     if (f->reading)
@@ -141,14 +145,24 @@ static void release(void *data)
     free(f);
 }
 
+static void begin_reads(server *s)
+{
+    for (follower *f = NULL;
+         s->reads < READS_AT_ONCE && (f = LIST_POP(&s->due_followers, follower, due_link));) {
+        s->reads++;
+        f->due = false;
+        f->reading = true;
+        crew_give(&s->followers, &f->job);
+    }
+}
+
 static void read_if_due(void *data)
 {
     follower *f = data;
     if (!f->due || f->reading || !is_open(f) || reply_is_backed_up(f->exchange))
         return;
-    f->due = false;
-    f->reading = true;
-    crew_give(&f->server->followers, &f->job);
+    list_push(&f->server->due_followers, &f->due_link);
+    begin_reads(f->server);
 }
 
 static void journal_read(void *data)
@@ -157,6 +171,8 @@ static void journal_read(void *data)
     /* The chunks of a reply were left before its end was written, and must go out before it. */
     notices_deliver(f->server);
     f->reading = false;
+    f->server->reads--;
+    begin_reads(f->server);
     if (!f->exchange) {
         release(f);
         return;

@@ -48,6 +48,7 @@ struct follower {
     uint64_t standing_hash;
     /* The read under way */
     bool reading, due;
+    list_link due_link;
     job job;
     server *server;
     event_reader reader;

@@ -85,6 +85,8 @@ static void add_chunk(topic *t, const notice *n)
         f->in_step = f->in_step && !reply_is_backed_up(f->exchange);
         if (f->in_step)
             follower_add_text(f, n->text);
+        else
+            follower_look(f);
     }
 }
 
