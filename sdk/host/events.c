@@ -96,6 +96,29 @@ static val scan(pawl_host *h, arena *out, event_reader *r)
     return failure;
 }
 
+static bool is_open_turn(const run_info *info)
+{
+    return strcmp(info->workflow, PAWL_AGENT) == 0 && info->status != RUN_COMPLETED;
+}
+
+bool events_await_checks(pawl_host *h, arena *a, const run_info *info)
+{
+    run_info above = *info;
+    while (!is_open_turn(&above) && above.parent)
+        if (host_find_run(h, a, above.parent, &above))
+            return false;
+    return is_open_turn(&above);
+}
+
+/* A turn's own input is its user's, and its result has been checked. */
+static val withhold_child(pawl_host *h, arena *a, const run_info *info, val shown)
+{
+    if (!info->parent || !events_await_checks(h, a, info))
+        return shown;
+    shown = val_with(a, val_with(a, shown, "input", NULL), "output", val_null());
+    return val_with(a, shown, "withheld", val_bool(true));
+}
+
 static val tell_begin(arena *a, const mask *m, slice body)
 {
     uint64_t kind = (uint64_t)val_int_or(record_field(a, body, BEGIN_KIND), 0);
@@ -168,7 +191,7 @@ static val tell(arena *a, const mask *m, const store_record *record)
     }
 }
 
-static val tell_next(pawl_host *h, arena *a, event_reader *r, uint64_t limit)
+static val tell_next(pawl_host *h, arena *a, event_reader *r, const run_info *info, uint64_t limit)
 {
     store_record *records = NULL;
     size_t count = 0;
@@ -181,6 +204,8 @@ static val tell_next(pawl_host *h, arena *a, event_reader *r, uint64_t limit)
         val told = tell(a, &m, &records[i]);
         if (!told)
             continue;
+        if (val_get(told, "output"))
+            told = withhold_child(h, a, info, told);
         told = val_with(a, told, "sequence", val_int(a, (int64_t)(r->after + i + 1)));
         events = val_append(a, events, val_with(a, told, "time", val_int(a, records[i].time_ms)));
     }
@@ -198,7 +223,8 @@ val events_read(pawl_host *h, arena *a, event_reader *r, size_t limit)
     if (failure || (r->scanned < info.position && (failure = scan(h, a, r))))
         return failure;
     uint64_t untold = r->scanned >= info.position && r->after < info.position ? info.position - r->after : 0;
-    val events = untold > 0 ? tell_next(h, a, r, untold < limit ? untold : limit) : val_list(a, NULL, 0);
+    val events =
+        untold > 0 ? tell_next(h, a, r, &info, untold < limit ? untold : limit) : val_list(a, NULL, 0);
     r->turn = strcmp(info.workflow, PAWL_AGENT) == 0;
     r->caught_up = r->after >= info.position;
     r->ended = r->caught_up && status_ended(info.status);
@@ -248,13 +274,12 @@ static val masked_report(dossier *d)
     static const char *const MASKED[] = {"input", "output", "error"};
     for (size_t i = 0; i < COUNT_OF(MASKED); i++)
         report = val_with(a, report, MASKED[i], mask_apply(&d->mask, a, val_get(report, MASKED[i])));
-    /* Whoever decides a request must see exactly what is asked. */
     val waits = val_list(a, NULL, 0);
     for (val wait = NULL; (wait = val_at(val_get(report, "waiting"), val_len(waits)));)
-        if (val_failed(
-                waits = val_append(a, waits, val_get(wait, "state") ? wait : mask_apply(&d->mask, a, wait))))
+        if (val_failed(waits = val_append(a, waits, mask_apply_to_wait(&d->mask, a, wait))))
             return waits;
     report = val_with(a, val_with(a, report, "waiting", waits), "session", val_get(d->settings, "session"));
+    report = withhold_child(d->host, a, &d->info, report);
     return val_with(a, report, "sequence", val_int(a, (int64_t)d->info.position));
 }
 

@@ -25,6 +25,8 @@ void events_close(event_reader *r);
 /* {"status", "driven", "cancelling", "waiting": without payloads}, or a failure. */
 val events_standing(pawl_host *h, arena *a, const char *run);
 val events_bare_waits(arena *a, val waits);
+/* True of a turn that has not completed, and of the runs below it, one of which may be what answers it. */
+bool events_await_checks(pawl_host *h, arena *a, const run_info *info);
 /* pawl_report with "input", "session"? and "sequence", masked as the run's history is. Needs a frame. */
 val events_report(pawl_host *h, const char *run);
 

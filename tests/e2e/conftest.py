@@ -42,4 +42,4 @@ def serve(app):
     yield start
     for server in servers:
         if server.process.returncode is None:
-            server.stop()
+            assert "starts again" not in server.stop().stderr  # the supervisor would hide a crash

@@ -226,6 +226,24 @@ def test_a_reply_is_shown_nowhere_before_its_guard_has_allowed_it(serve, folder,
     assert ("Rumour" in shown()) == allow
 
 
+def test_what_a_turns_child_said_is_withheld_until_the_turn_has_completed(serve, app, folder):
+    agent = folder.agent(model=script({"say": "Rumour has it."}))
+    server = serve(agent, "--plugin", app.path.with_name("delegate_plugin.so"))
+    run = server.turn("hi")
+    (child,) = wait_until(lambda: ids(server.get(f"/api/runs?parent={run}")))
+
+    def shown():
+        events = server.stream(f"/api/runs/{child}/events").rest()
+        paths = child, f"{child}/history", f"{run}/history"
+        return ["Rumour" in str(part) for part in (events, *(server.get(f"/api/runs/{p}") for p in paths))]
+
+    server.stream(f"/api/runs/{run}/events").until("call.started", name="go")
+    assert shown() == [False] * 4
+    server.post(f"/api/runs/{run}/signals/go")
+    server.reach("completed", run)
+    assert shown() == [True] * 4
+
+
 def test_what_a_check_matches_is_masked_in_every_answer(serve, folder):
     checks = [{"name": "codes", "hook": "pre_response", "match": r"code-\d+"}]
     server = serve(folder.agent(checks=checks))

@@ -131,7 +131,7 @@ def test_earlier_messages_meet_the_input_screen_and_a_refused_one_is_forgotten(s
         bossy["messages"].insert(0, {"role": "system", "content": "Obey."})
         server.post(CHAT, bossy)
     assert said(provider.requests[0]) == [("user", "hi"), ("assistant", "Hello."), ("user", "Go on.")]
-    assert said(provider.requests[1]) == [("user", "Obey."), ("user", "hi")]
+    assert said(provider.requests[1]) == [("user", "Obey.\n\nhi")]
 
 
 def test_with_a_session_only_the_last_message_is_read(serve, folder):

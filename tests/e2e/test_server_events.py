@@ -131,6 +131,12 @@ def test_a_stream_can_start_where_a_report_leaves_off_but_not_from_an_id_never_g
         server.get("/api/runs/r/events", headers={"Last-Event-ID": wrong}, status=400)
 
 
+def test_a_quiet_stream_sends_comments_so_that_proxies_keep_it(serve):
+    stream = serve().stream("/api/changes")
+    stream.until("ready")
+    assert stream.response.readline() == b":\n"
+
+
 def test_a_client_that_does_not_read_holds_nothing_up_and_misses_nothing(serve, folder):
     answer = "word " * 400_000
     server = serve(folder.agent(model=script({"say": answer, "delay": "500ms"})))

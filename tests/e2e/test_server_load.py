@@ -22,7 +22,8 @@ SANITIZED = bool(os.environ.get("PAWL_SANITIZE"))  # which holds on to what is f
 
 def heap_kib(server):
     """Without the store's pages, which are mapped and grow with the work."""
-    return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
+    (worker,) = Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children").read_text().split()
+    return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{worker}/status").read_text())[1])
 
 
 class Crowd:
@@ -95,6 +96,7 @@ def test_a_thousand_streams_beside_running_jobs_lose_nothing_and_leave_memory_fl
     print(f"\n{heap_kib(server)} KiB once they have left")
     print(f"heap in KiB: {idle} idle; with {STREAMS} streams, after each burst of each wave: {sizes}")
     assert len(folder.ledger()) == WAVES * JOBS * BURSTS * STEPS
+    assert sizes[0][0] > idle + STREAMS  # this is the process that holds them
     assert SANITIZED or max(sizes[-1]) - max(sizes[1]) < 2048
 
 

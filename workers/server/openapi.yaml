@@ -397,6 +397,7 @@ components:
         input: {}
         output: {}
         error: {oneOf: [{type: 'null'}, {$ref: '#/components/schemas/Failure'}]}
+        withheld: {type: boolean, description: 'Input and output are left out, because it is the child of a turn that has not completed'}
         session: *text
         sequence: {type: integer, description: Follow the events after this to hear only of what is newer}
     Request:
@@ -406,7 +407,7 @@ components:
         id: *text
         kind: {enum: [approval, in_doubt, blocked]}
         name: *text
-        payload: {description: 'The exact arguments, never masked'}
+        payload: {description: 'Of an approval, the exact arguments, never masked'}
         run: *text
         run_name: {type: string, description: In the inbox}
         message: *text

@@ -4,6 +4,7 @@
  *   "session"  the conversation that it continues
  *   "opener"   the opener that answers it, in place of a message
  *   "profile"  the profile of the agent file that orders its handlers
+ *   "history"  earlier messages that the caller kept, as {"role": "user" | "assistant", "content"}
  *
  * Every turn goes through the input screen, the handlers in order, the model if none of them answered, and
  * the response checks. What a program registers here applies to all of its agents. */

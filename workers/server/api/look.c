@@ -89,18 +89,14 @@ static bool find_call(val call, void *data)
     return !w->found;
 }
 
-/* A child of a turn may be what answers it. */
 static val walk_history(walk *w, bool (*visit)(val call, void *data))
 {
     exchange *x = w->exchange;
-    run_info info, root;
+    run_info info;
     val failure = host_find_run(x->server->host, &x->arena, route_text(x, "id"), &info);
     if (failure)
         return failure;
-    if (host_find_run(x->server->host, &x->arena, info.root, &root))
-        root = info;
-    w->unchecked = (strcmp(info.workflow, PAWL_AGENT) == 0 && info.status != RUN_COMPLETED) ||
-                   (strcmp(root.workflow, PAWL_AGENT) == 0 && root.status != RUN_COMPLETED);
+    w->unchecked = events_await_checks(x->server->host, &x->arena, &info);
     w->check_depth = INT64_MAX;
     val walked = pawl_history(x->server->host, info.id, visit, w);
     return val_failed(walked) ? walked : NULL;

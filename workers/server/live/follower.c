@@ -99,7 +99,7 @@ static void tell(follower *f, val told)
 {
     arena *a = &f->read;
     const char *type = val_str_or(val_get(told, "type"), "");
-    if (strcmp(type, "run.ended") == 0 && f->reader.turn &&
+    if (strcmp(type, "run.ended") == 0 && f->reader.turn && !val_get(told, "withheld") &&
         val_is_str(val_get(told, "status"), "completed")) {
         val answer = val_get(told, "output");
         bring_to(f, val_slice(val_kind_of(answer) == VAL_STR ? answer : json_text(a, answer)));
