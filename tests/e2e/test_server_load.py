@@ -59,7 +59,7 @@ class Crowd:
 
 
 def wave(server, number):
-    """Runs jobs and a turn under the eyes of a new crowd. Returns the heap's size after each burst of steps."""
+    """Runs jobs and a turn before a new crowd. Returns the heap's size after each burst of steps."""
     actions = [a for n in range(BURSTS) for a in [{"signal": f"go{n}"}] + [{"step": "a"}] * STEPS]
     jobs = [server.plan(*actions, {"signal": f"go{BURSTS}"}, id=f"job-{number}-{n}") for n in range(JOBS)]
     turn, sizes = server.turn("Tell a story."), []
@@ -114,7 +114,15 @@ def median_ms(server, path):
 def test_lists_and_history_stay_quick_in_a_large_store(serve, app, folder):
     runs, calls = (10_000, 1000) if SANITIZED else (100_000, 10_000)
     steps = [{"step": "a"}] * calls
-    app("run", "plan", "--id", "long", "--quiet", "--input", "@" + folder.write("long.json", json.dumps(steps)))
+    app(
+        "run",
+        "plan",
+        "--id",
+        "long",
+        "--quiet",
+        "--input",
+        "@" + folder.write("long.json", json.dumps(steps)),
+    )
     app("run", "plan", "--quiet", "--id", "bulk", "--each", folder.write("many.jsonl", "[]\n" * runs))
     server = serve()
     print()
