@@ -21,8 +21,8 @@ export const clock = (ms) => CLOCK.format(ms);
 /** @param {number} ms */
 export function duration(ms) {
   const seconds = Math.floor(ms / 1000), minutes = Math.floor(seconds / 60), hours = Math.floor(minutes / 60);
-  if (seconds < 1) return `${Math.max(0, ms)} ms`;
-  if (minutes < 1) return `${(Math.floor(ms / 100) / 10).toFixed(1)} s`;
+  if (seconds < 1) return `${Math.max(0, ms)}\u00a0ms`;
+  if (minutes < 1) return `${(Math.floor(ms / 100) / 10).toFixed(1)}\u00a0s`;
   if (hours < 1) return `${minutes}m ${seconds % 60}s`;
   return hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }

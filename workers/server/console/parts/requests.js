@@ -64,25 +64,27 @@ const ABOUT = {
 /** @param {Ask} ask */
 function requestCard(ask) {
   const trouble = h('p', { class: 'error', role: 'alert' });
+  const sent = h('span', { role: 'status' });
   /** @type {Decide} */
   const decide = async (verb, body) => {
     const { state, by } = await post(path`requests/${ask.id}/${verb}`, body);
     settle(card, `${verb === 'resolve' ? `Resolved as ${state}` : words(state)} by ${by}.`);
     card.focus({ preventScroll: true });
   };
-  const approve = command(ask.kind === 'blocked' ? 'Try again' : 'Approve', async () => {
+  const approve = command(ask.kind === 'blocked' ? 'Try again' : 'Approve', async (event) => {
+    if (event.detail > 1) return; // the second click of two may land on a request that has only just appeared
     approve.disabled = true;
     await decide('approve', {}).catch((error) => fill(trouble, error.message));
     approve.disabled = false;
   }, 'primary');
   const buttons = ask.kind === 'in_doubt' ? resolutions(ask, decide)
-    : ask.kind === 'signal' ? [command('Send signal', () => sendSignal(ask.run, ask.name, () => settle(card, 'Sent.')), 'primary')]
+    : ask.kind === 'signal' ? [command('Send signal', () => sendSignal(ask.run, ask.name, () => fill(sent, 'Sent.')), 'primary'), sent]
       : [approve, ask.kind === 'approval' && command('Edit', () => edit(ask, decide)), command('Reject', () => reject(ask, decide), 'danger')];
-  const about = ask.message ?? ABOUT[ask.kind];
   const card = h('article', { class: 'card request', tabindex: '-1' },
     h('div', 'line', badge(ask.kind), h('h2', '', ask.name),
       h('span', 'muted origin', ask.run_name, runLink(ask.run), ask.created ? when(ask.created) : null)),
-    about && h('p', '', about),
+    ABOUT[ask.kind] && h('p', '', ABOUT[ask.kind]),
+    ask.message && h('p', ABOUT[ask.kind] ? 'muted' : '', ask.message),
     ask.kind !== 'signal' && json(ask.payload),
     ask.key && h('p', 'muted', 'Idempotency key ', h('code', '', ask.key)),
     ask.deadline ? h('p', 'muted', 'Expires ', when(ask.deadline)) : null,
@@ -114,26 +116,21 @@ export function requestList(keep = true) {
   return { element, show };
 }
 
-/**
- * A signal has no id of its own, so the time of the run's last record tells one wait from the next.
- * @param {Wait} wait
- * @param {number} updated
- * @returns {Ask}
- */
-export const signalAsk = (wait, updated) => ({ ...wait, id: JSON.stringify([wait.run, wait.name, updated]) });
+/** @param {Wait} wait @returns {Ask} */
+export const signalAsk = (wait) => ({ ...wait, id: JSON.stringify([wait.run, wait.name]) });
 
 /** @param {Wait} wait */
 export const needsPerson = (wait) => ['approval', 'in_doubt', 'blocked', 'signal'].includes(wait.kind);
 
 /**
  * What a run needs of a person. Only the inbox has a request's message and schema.
- * @param {{waiting: Wait[], updated: number}} run
+ * @param {{waiting: Wait[]}} run
  * @returns {Promise<Ask[]>}
  */
-export async function asksOf({ waiting, updated }) {
+export async function asksOf({ waiting }) {
   const waits = waiting.filter(needsPerson);
   /** @type {Inbox | null} */
   const inbox = waits.some((wait) => wait.id) ? await get('inbox?limit=1000') : null;
   return waits.map((wait) =>
-    wait.id ? inbox?.requests.find(({ id }) => id === wait.id) ?? { ...wait, id: wait.id } : signalAsk(wait, updated));
+    wait.id ? inbox?.requests.find(({ id }) => id === wait.id) ?? { ...wait, id: wait.id } : signalAsk(wait));
 }

@@ -22,7 +22,26 @@ const attemptsOf = ({ notes }) => notes.reduce((most, { text }) => Math.max(most
 /** @param {Call} call */
 function hint({ input, notes, error, clipped }) {
   const brief = typeof input === 'string' && !clipped?.includes('input') ? input : '';
-  return (error?.message ?? notes.at(-1)?.text ?? brief).slice(0, 200);
+  const note = notes.filter(({ text }) => !text.endsWith(' started')).at(-1);
+  return (error?.message ?? note?.text ?? brief).slice(0, 200);
+}
+
+/** A row's contents, on a scale from `began` to `now`. @param {Call} call @param {number} began @param {number} now */
+function cells(call, began, now) {
+  const took = (call.ended ?? now) - call.started, whole = Math.max(1, now - began);
+  const span = h('span', WAITING_KINDS.includes(call.kind) ? 'span idle' : 'span');
+  span.style.left = `${Math.max(0, Math.min(100, (100 * (call.started - began)) / whole))}%`;
+  span.style.width = `${Math.min(100, (100 * took) / whole)}%`;
+  const indent = h('span', 'indent');
+  indent.style.width = `${Math.min(call.depth, DEEPEST_INDENT) * 14}px`;
+  const attempts = attemptsOf(call);
+  return [
+    h('span', 'what', indent, h('span', { class: 'dot', role: 'img', 'aria-label': stateOf(call) }), h('span', 'kind', call.kind),
+      h('span', 'name', call.name), attempts > 1 && h('span', 'badge warn', `${attempts} attempts`),
+      h('span', 'hint', hint(call))),
+    h('span', 'track', span),
+    h('span', 'took', ['done', 'open'].includes(call.state) ? duration(took) : call.state),
+  ];
 }
 
 /** @param {string} run @param {Call} call */
@@ -50,6 +69,8 @@ export class Timeline {
   pages = new Map();
   /** @type {Set<number>} Pages that have been read since the run last changed. */
   fresh = new Set();
+  /** @type {Map<number, HTMLElement>} Rows outlive a redraw, or a click that spans one would be lost. */
+  shown = new Map();
   total = 0;
   chosen = -1;
   /** @type {Report | undefined} */
@@ -62,7 +83,6 @@ export class Timeline {
     this.list = h('div', {
       class: 'calls', role: 'listbox', tabindex: '0', 'aria-label': 'Calls',
       scroll: () => this.draw(), keydown: (event) => this.press(event),
-      click: (event) => this.choose(Number(event.target.closest('.call')?.dataset.index ?? this.chosen), true),
     }, this.rows);
     this.summary = h('span', 'muted');
     this.nothing = h('div', '');
@@ -131,9 +151,12 @@ export class Timeline {
     if (!this.run) return;
     const [first, end] = this.range(), began = this.run.created;
     const now = hasEnded(this.run) ? this.run.updated : Math.max(Date.now(), this.run.updated);
-    const rows = [];
-    for (let row = first; row < end; row++) rows.push(this.row(row, began, now));
-    fill(this.rows, rows);
+    for (const [row, element] of this.shown) {
+      if (row >= first && row < end) continue;
+      element.remove();
+      this.shown.delete(row);
+    }
+    for (let row = end - 1; row >= first; row--) this.drawRow(row, began, now);
     fill(this.summary, `${plural(this.total, 'call')} over ${duration(now - began)}`);
     if (this.chosen >= first && this.chosen < end) this.list.setAttribute('aria-activedescendant', `call-${this.chosen}`);
     else this.list.removeAttribute('aria-activedescendant');
@@ -141,28 +164,18 @@ export class Timeline {
   }
 
   /** @param {number} row @param {number} began @param {number} now */
-  row(row, began, now) {
+  drawRow(row, began, now) {
+    let element = this.shown.get(row);
+    if (!element) {
+      element = h('div', { id: `call-${row}`, role: 'option', 'aria-posinset': String(row + 1), click: () => this.choose(row, true) });
+      element.style.top = `${row * ROW_PX}px`;
+      this.shown.set(row, this.rows.insertBefore(element, this.shown.get(row + 1) ?? null));
+    }
     const call = this.at(row);
-    const element = h('div', {
-      class: `call ${call ? `${tone(stateOf(call))} ${call.state}` : 'quiet'}`, id: `call-${row}`, role: 'option', 'data-index': String(row),
-      'aria-selected': String(row === this.chosen), 'aria-posinset': String(row + 1), 'aria-setsize': String(this.total),
-    }, h('span', 'number', String(row + 1)));
-    element.style.top = `${row * ROW_PX}px`;
-    if (!call) return element;
-    const took = (call.ended ?? now) - call.started, whole = Math.max(1, now - began);
-    const span = h('span', WAITING_KINDS.includes(call.kind) ? 'span idle' : 'span');
-    span.style.left = `${Math.max(0, Math.min(100, (100 * (call.started - began)) / whole))}%`;
-    span.style.width = `${Math.min(100, (100 * took) / whole)}%`;
-    const indent = h('span', 'indent');
-    indent.style.width = `${Math.min(call.depth, DEEPEST_INDENT) * 14}px`;
-    const attempts = attemptsOf(call);
-    element.append(
-      h('span', 'what', indent, h('span', { class: 'dot', role: 'img', 'aria-label': stateOf(call) }), h('span', 'kind', call.kind),
-        h('span', 'name', call.name), attempts > 1 && h('span', 'badge warn', `${attempts} attempts`),
-        h('span', 'hint', hint(call))),
-      h('span', 'track', span),
-      h('span', 'took', ['done', 'open'].includes(call.state) ? duration(took) : call.state));
-    return element;
+    element.className = call ? `call ${tone(stateOf(call))} ${call.state}` : 'call';
+    element.setAttribute('aria-selected', String(row === this.chosen));
+    element.setAttribute('aria-setsize', String(this.total));
+    paint(element, [call, now], () => [h('span', 'number', String(row + 1)), ...(call ? cells(call, began, now) : [])]);
   }
 
   /** @param {number} row @param {boolean} [reveal] Bring the details into view, for they may lie below the list. */

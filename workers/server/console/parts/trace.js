@@ -22,12 +22,9 @@ function describe(stage) {
 }
 
 /** @param {AuditRow} row */
-const decider = (row) => row.by ?? (row.deterministic ? 'a rule' : 'a model or person');
-
-/** @param {AuditRow} row */
 function auditLine(row) {
   return h('li', '', badge(row.decision), h('div', '', h('strong', '', row.check), ' ',
-    h('span', 'muted', [row.hook, row.label, `by ${decider(row)}`].filter(Boolean).join(' · ')), row.reason && h('p', '', row.reason)));
+    h('span', 'muted', [row.hook, row.label, row.by && `by ${row.by}`, row.deterministic && 'deterministic'].filter(Boolean).join(' · ')), row.reason && h('p', '', row.reason)));
 }
 
 /** @param {Stage[]} stages */
@@ -52,6 +49,6 @@ export function trace(stages) {
 export function audit(rows) {
   if (!rows.length) return empty('done', 'No audit rows', 'Each check, policy and decision of this run adds one.');
   return table('audit', ['Decision', 'Check', 'Hook', 'By', 'Reason', 'Time', 'Digest'], rows.map((row) => [
-    badge(row.decision), h('strong', '', row.check), row.hook, decider(row), row.reason, clock(row.time),
+    badge(row.decision), h('strong', '', row.check), row.hook, row.by, row.reason, clock(row.time),
     h('code', { title: row.digest }, row.digest?.slice(0, 16))]));
 }

@@ -78,7 +78,7 @@ export function table(kind, columns, rows) {
 /**
  * A button that changes something, which a read-only token sees disabled.
  * @param {string} label
- * @param {() => unknown} click
+ * @param {(event: MouseEvent) => unknown} click
  */
 export function command(label, click, kind = '') {
   return h('button', { type: 'button', class: kind, click, disabled: !me.may_write, title: !me.may_write && 'This token is read-only' }, label);

@@ -34,7 +34,6 @@ function showTurn(page, id, log) {
     const asks = await asksOf(run);
     if (ended.signal.aborted || hasEnded(run)) return;
     requests.show(asks);
-    fill(doing, run.waiting.length ? `Waiting for: ${waitsFor(run.waiting[0])}` : 'Working…');
     paint(stop, id, () => command('Stop', () => cancelRun(run, refresh), 'small'));
   });
 
@@ -43,8 +42,10 @@ function showTurn(page, id, log) {
     else if (type === 'reset' && data.reason === 'next') reply.after((reply = bubble('assistant', '')));
     else if (type === 'reset') fill(reply);
     else if (type === 'progress') fill(doing, `${data.name}: ${data.text}`);
-    else if (type === 'status') refresh();
-    else if (type === 'run.ended') {
+    else if (type === 'status') {
+      fill(doing, data.waiting.length ? `Waiting · ${waitsFor(data.waiting[0])}` : 'Working…');
+      refresh();
+    } else if (type === 'run.ended') {
       reply.replaceWith(data.error ? failure(data.error) : bubble('assistant', prose(data.output)));
       requests.show([]);
       fill(status, timeline, h('a', { href: place('runs', id, { tab: 'trace' }) }, 'Trace'));

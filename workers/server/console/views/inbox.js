@@ -28,7 +28,7 @@ export function inboxView(page) {
     const [inbox, waiting] = await Promise.all([
       get(`inbox?offset=${offset}&limit=${PAGE_REQUESTS}`), get(`runs?status=waiting&limit=${WAITING_RUNS}`)]);
     const awaited = waiting.runs.flatMap((run) => run.waiting.filter(({ kind }) => kind === 'signal')
-      .map((wait) => ({ ...signalAsk(wait, run.updated), run_name: run.name, created: run.updated })));
+      .map((wait) => ({ ...signalAsk(wait), run_name: run.name, created: run.updated })));
     requests.show(inbox.requests);
     signals.show(awaited.reverse());
     paint(stuck, inbox.runs, () => inbox.runs.map(stuckCard));

@@ -32,8 +32,8 @@ function overview(run, hasChildren) {
     h('div', 'card', facts({
       Started: moment(run.created),
       Took: hasEnded(run) && duration(run.updated - run.created),
-      Cost: cost(run),
-      Tokens: count(run.tokens),
+      Cost: run.cost > 0 && cost(run),
+      Tokens: run.tokens > 0 && count(run.tokens),
       Session: run.session && h('a', { href: place('sessions', run.session) }, run.session),
       Parent: run.parent && runLink(run.parent),
       Children: hasChildren && h('a', { href: place('runs', '', { parent: run.id }) }, 'Show them'),
@@ -88,7 +88,8 @@ export function runView(page) {
       showSummary();
       paint(tabs, id, () => ['timeline', ...(run.workflow === 'pawl.agent' ? ['trace'] : []), 'audit'].map((name) =>
         h('a', { href: place('runs', id, { tab: name }), 'aria-current': name === tab && 'page' }, words(name))));
-      await Promise.all([asksOf(run).then(requests.show), loadTab(run), loadChildren(run).then(showSummary)]);
+      requests.show(await asksOf(run));
+      await Promise.all([loadTab(run), loadChildren(run).then(showSummary)]);
     });
 
   const ticker = setInterval(() => following && timeline.draw(), 1000);
