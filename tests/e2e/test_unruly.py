@@ -132,7 +132,9 @@ def test_an_isolated_step_gives_back_its_result_bill_and_verdict(unruly):
     assert unruly.folder.ledger() == ["fine", "large", "decline"]
 
 
-@pytest.mark.parametrize(("fault", "told"), [("segfault", "was ended by SIGSEGV"), ("exit", "exited with status 0")])
+@pytest.mark.parametrize(
+    ("fault", "told"), [("segfault", "was ended by SIGSEGV"), ("exit", "exited with status 0")]
+)
 def test_an_isolated_crash_is_a_failed_attempt_or_a_doubt(unruly, fault, told):
     error = run_apart(unruly, fault)["error"]
     assert (error["code"], error["message"]) == ("crashed", f'step "apart" {told}')
