@@ -91,6 +91,27 @@ def test_tools_on_every_page_are_called_side_by_side(pawl, folder, each):
     assert "mcp s (list tools)" in timeline and "mcp a (s)" in timeline
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"checks": [{"name": "mine", "hook": "pre_tool", "tools": ["acts"], "match": "."}]},
+        {"handlers": [{"name": "mine", "match": "never", "tool": "acts"}]},
+        {"openers": [{"name": "mine", "tool": "acts"}]},
+    ],
+)
+def test_a_misspelt_tool_of_a_server_fails_the_run_before_any_call(pawl, folder, stdio, keys):
+    agent(folder, stdio(), **keys)
+    said_back = pawl(*RUN, code=FAILED).stderr
+    assert 'mine names the tool "acts", but there is none (did you mean "act"?)' in said_back
+    assert not stdio.sent("tools/call")
+
+
+def test_a_check_can_name_a_tool_of_a_server(pawl, folder, stdio):
+    agent(folder, stdio(), checks=[{"name": "mine", "hook": "pre_tool", "tools": ["act"], "match": "."}])
+    assert 'check "mine" blocked the call' in pawl(*RUN).stdout
+    assert not stdio.sent("tools/call")
+
+
 @pytest.mark.parametrize("probe", ["ignore", "die"])
 def test_a_server_that_cannot_bear_the_probe_is_initialized(pawl, folder, stdio, probe):
     agent(folder, stdio(probe=probe))

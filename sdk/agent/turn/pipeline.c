@@ -140,12 +140,11 @@ static val check_switches(arena *a, val profile, val path, const char *by, val i
                                  items);
 }
 
-/* A check on a misspelt tool would never run. An MCP server's tools are not known until it is asked. */
-static val check_tool_names(arena *a, val agent, val in_c)
+val pipeline_check_tools(arena *a, val agent, val tools)
 {
     static const char *const keys[] = {"handlers", "openers", "checks"};
-    val tools = joined(a, val_get(agent, "tools"), in_c), failure = NULL;
-    for (size_t k = 0; k < COUNT_OF(keys) && !val_get(agent, "mcp"); k++) {
+    val failure = NULL;
+    for (size_t k = 0; k < COUNT_OF(keys); k++) {
         val items = val_get(agent, keys[k]);
         for (size_t i = 0; i < val_len(items) && !failure; i++) {
             val item = val_at(items, i), tool = val_get(item, "tool");
@@ -216,8 +215,10 @@ val pipeline_resolve(arena *a, val settings, val extensions)
     val tools = of_kind(a, extensions, "tool");
     openers = switch_by_profile(a, openers, profile, by);
     val failure = check_switches(a, profile, path, by, joined(a, handlers, openers));
-    if (failure || (failure = check_tool_names(a, agent, tools)) ||
-        (failure = check_opener(a, val_str_or(val_get(settings, "opener"), NULL), openers)))
+    /* An MCP server's tools are not known until it is asked, so then the toolset checks the names. */
+    if (!failure && !val_get(agent, "mcp"))
+        failure = pipeline_check_tools(a, agent, joined(a, val_get(agent, "tools"), tools));
+    if (failure || (failure = check_opener(a, val_str_or(val_get(settings, "opener"), NULL), openers)))
         return failure;
     return val_object(a, "handlers", switch_by_profile(a, handlers, profile, by), "openers", openers,
                       "checks", pipeline_checks(a, agent, extensions), "tools", tools, NULL);

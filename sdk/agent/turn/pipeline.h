@@ -10,5 +10,8 @@
 val pipeline_resolve(arena *a, val settings, val extensions);
 /* Just the checks, which even a turn that cannot be resolved has. */
 val pipeline_checks(arena *a, val agent, val extensions);
+/* NULL if each tool that a handler, opener or check names is among `tools`; else it fails as pipeline_resolve
+ * does. A check on a misspelt tool would never run. */
+val pipeline_check_tools(arena *a, val agent, val tools);
 /* The index in such a list, or its length if none has the name. */
 size_t pipeline_find(val items, const char *name);

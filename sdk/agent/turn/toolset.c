@@ -72,7 +72,10 @@ static val all_tools(pawl_ctx *c)
     for (size_t i = 0; i < val_len(in_c); i++)
         tools = pawl_append(tools, val_at(in_c, i));
     tools = agent_tools(c, pawl_with(agent, "tools", tools));
-    return val_failed(tools) ? frame_fail(tools) : tools;
+    if (val_failed(tools))
+        return frame_fail(tools);
+    val misnamed = pipeline_check_tools(frame_arena(), agent, tools);
+    return misnamed ? frame_fail(pawl_fail("invalid", "%s", val_failure_message(misnamed))) : tools;
 }
 
 static pawl_tool offer(pawl_ctx *c, val tool)
