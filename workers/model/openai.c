@@ -42,7 +42,7 @@ static val message_to_send(arena *a, val message)
 static val tool_to_send(arena *a, val tool)
 {
     val function = val_object(a, "name", val_get(tool, "name"), "description", wire_description(tool),
-                              "parameters", wire_parameters(a, tool), NULL);
+                              "parameters", output_schema_with_items(a, wire_parameters(a, tool)), NULL);
     return val_object(a, "type", val_str(a, "function"), "function", function, NULL);
 }
 

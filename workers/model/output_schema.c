@@ -30,6 +30,43 @@ static bool is_definition(const char *reference)
     return strncmp(reference, "#/$defs/", strlen("#/$defs/")) == 0;
 }
 
+/* Arrays */
+
+static val each_with_items(arena *a, val schemas)
+{
+    val filled = val_kind_of(schemas) == VAL_LIST ? val_list(a, NULL, 0) : schemas;
+    for (size_t i = 0; val_at(schemas, i); i++) {
+        const char *key = val_key_at(schemas, i).data;
+        val each = output_schema_with_items(a, val_at(schemas, i));
+        if (!key)
+            filled = val_append(a, filled, each);
+        else if (each != val_at(schemas, i))
+            filled = val_with(a, filled, key, each);
+    }
+    return filled;
+}
+
+val output_schema_with_items(arena *a, val schema)
+{
+    static const char *const ONE[] = {"items", "additionalProperties", NULL};
+    static const char *const MANY[] = {"properties", "$defs", "definitions", "prefixItems",
+                                       "anyOf",      "oneOf", "allOf",       NULL};
+    if (val_kind_of(schema) != VAL_OBJECT)
+        return schema;
+    val filled = schema;
+    for (size_t i = 0; i < val_len(schema); i++) {
+        const char *key = val_key_at(schema, i).data;
+        val member = val_at(schema, i);
+        val inner = listed(ONE, key)    ? output_schema_with_items(a, member)
+                    : listed(MANY, key) ? each_with_items(a, member)
+                                        : member;
+        if (inner != member)
+            filled = val_with(a, filled, key, inner);
+    }
+    bool bare = has_type(schema, "array") && !val_get(schema, "items");
+    return bare ? val_with(a, filled, "items", val_object(a, NULL, NULL)) : filled;
+}
+
 /* Wrapping */
 
 bool output_schema_needs_wrapping(val schema)

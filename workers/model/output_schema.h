@@ -5,6 +5,10 @@
 
 #include "engine/value/value.h"
 
+/* The same schema, with `items: {}` in each array that has none. OpenAI refuses a whole request for one such
+ * array among its tools' parameters, and skills and MCP servers often have them. */
+val output_schema_with_items(arena *a, val schema);
+
 /* Providers want an object at the root, so any other schema is asked for as {"value": ...}. */
 bool output_schema_needs_wrapping(val schema);
 val output_schema_wrap(arena *a, val schema);
