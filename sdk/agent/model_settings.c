@@ -80,7 +80,9 @@ static val check_url(const field_place *at, val v)
     size_t host = strcspn(url + scheme, "/?#"), end = strcspn(url, "?");
     if (memchr(url + scheme, '@', host))
         return field_fail(at, "a password here would be stored with every run; use api_key_env");
-    if (scheme == 0 || host == 0 || strpbrk(url, " #"))
+    if (scheme == 0)
+        return field_fail(at, "it must start with http:// or https://, such as http://127.0.0.1:8080/v1");
+    if (host == 0 || strpbrk(url, " #"))
         return field_fail(at, "expected an address with no space or #, such as http://127.0.0.1:8080/v1");
     const char *query = url + end;
     /* People paste the whole endpoint as often as its base. */

@@ -141,6 +141,29 @@ def test_a_wrong_key_waits_for_a_person_and_is_stored_nowhere(agent, provider):
     assert b"key-0123456789" not in stored
 
 
+def test_an_unreachable_server_is_named_once_however_often_it_is_retried(agent):
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        agent.define(f"http://127.0.0.1:{held.getsockname()[1]}/v1", attempts=4)
+        said = agent.pawl(*RUN, code=FAILED).stderr
+    assert said.count("is retried") == 1 and said.count("cannot connect") == 2
+
+
+def test_an_array_parameter_with_no_items_is_offered_as_one_of_anything(pawl, folder):
+    bare, full = {"type": "array"}, {"type": "array", "items": {}}
+
+    def schema(array):
+        inner = {"type": "array", "items": {"anyOf": [array, {"$ref": "#/$defs/d"}]}, "default": [bare]}
+        properties = {"a": array, "items": inner, "c": array | {"type": ["array", "null"]}}
+        return {"type": "object", "properties": properties, "$defs": {"d": array}}
+
+    with StrictServer(Reply("Done.")) as server:
+        model = {"provider": "openai", "name": "m", "base_url": server.url}
+        folder.agent({"name": "t", "command": ["cat"], "parameters": schema(bare)}, model=model)
+        pawl(*RUN)
+    assert server.requests[0].body["tools"][0]["function"]["parameters"] == schema(full)
+
+
 def test_an_unreachable_server_fails_the_run_with_its_address_and_a_next_move(agent):
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))

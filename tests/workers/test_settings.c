@@ -65,7 +65,7 @@ static void a_bad_setting_gets_its_place_and_a_next_move(void **state)
         {"'name': 4.1", "['name']", "put it in quotes"},
         {"'baseurl': 'x'", "['baseurl']", "unknown key \"baseurl\" (did you mean \"base_url\"?)"},
         {"'rules': []", "['rules']", "unknown key \"rules\"; use provider,"},
-        {"'base_url': '127.0.0.1:8080'", "['base_url']", "such as http://"},
+        {"'base_url': '127.0.0.1:8080'", "['base_url']", "must start with http://"},
         {"'base_url': 'file:///tmp'", "['base_url']", "such as http://"},
         {"'price': 3", "['price']", "expected an object"},
         {"'price': {'input': 1}", "['price']", "price: \"output\" is missing"},

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BAR_COLUMNS = 24, BAR_EVERY_MS = 100, SHORT_WAIT_MS = 2000, TOLD_RUNS = 5 };
+enum { BAR_COLUMNS = 24, BAR_EVERY_MS = 100, SHORT_WAIT_MS = 2000, UNTOLD_RETRY_MS = 10000, TOLD_RUNS = 5 };
 
 struct live {
     const cli *cli;
@@ -22,6 +22,7 @@ struct live {
     int64_t bar_drawn_ms;
     bool told_script;
     uint64_t told_waits; /* a checksum of what was said last */
+    uint64_t told_retry; /* likewise, of the last retry's name and cause */
     size_t told_runs;
     size_t models; /* calls under way; the text of several would be a jumble */
     buf streamed;
@@ -174,12 +175,38 @@ static void stream(live *l, slice text)
     pen_flush(&l->out);
 }
 
-static void put_retry(pen *p, const pawl_event *event)
+static slice retry_cause(const pawl_event *event)
 {
     val error = val_get(event->value, "error");
+    return format_value(val_failed(error) ? error : val_get(error, "message"));
+}
+
+static int64_t retry_wait_ms(const pawl_event *event)
+{
+    return val_int_or(val_get(event->value, "at"), 0) - clock_now_ms();
+}
+
+static void put_retry(pen *p, const pawl_event *event)
+{
     pen_line(p, INK_WARN, "%s failed, and is retried in %s: %s", event->name,
-             format_duration(val_int_or(val_get(event->value, "at"), 0) - clock_now_ms()).text,
-             format_value(val_failed(error) ? error : val_get(error, "message")).data);
+             format_duration(retry_wait_ms(event)).text, retry_cause(event).data);
+}
+
+/* A call that keeps failing in one way says so once, unless its wait is long or its text was shown. */
+static void narrate_retry(live *l, const pawl_event *event)
+{
+    uint64_t checksum = hash_checksum(retry_cause(event), hash_checksum(slice_of(event->name), 0));
+    bool is_news = checksum != l->told_retry || event->attempt <= 1 || l->streamed.len > 0 ||
+                   retry_wait_ms(event) >= UNTOLD_RETRY_MS;
+    l->told_retry = checksum;
+    buf_truncate(&l->streamed, 0);
+    if (is_news) {
+        clear_line(l);
+        pen_pad(&l->err, 2);
+        put_retry(&l->err, event);
+    } else if (l->err.terminal) {
+        show_passing(l, INK_DIM, "  waiting to retry ", event->name);
+    }
 }
 
 static void narrate(live *l, const pawl_event *event)
@@ -188,7 +215,7 @@ static void narrate(live *l, const pawl_event *event)
     /* This process also drives the turn ahead in the session, whose text is not this turn's answer. */
     if (event->kind == PAWL_CHUNK && *l->turn && strcmp(event->run, l->turn) != 0)
         return;
-    if (event->kind == PAWL_MODEL_STARTED || event->kind == PAWL_RETRYING)
+    if (event->kind == PAWL_MODEL_STARTED)
         buf_truncate(&l->streamed, 0);
     if (event->kind == PAWL_MODEL_STARTED)
         l->models += event->attempt <= 1 || l->models == 0;
@@ -215,9 +242,7 @@ static void narrate(live *l, const pawl_event *event)
         clear_line(l);
         pen_line(p, INK_DIM, "  %s: %s", event->name, val_str_or(event->value, ""));
     } else if (event->kind == PAWL_RETRYING) {
-        clear_line(l);
-        pen_pad(p, 2);
-        put_retry(p, event);
+        narrate_retry(l, event);
     }
 }
 
