@@ -1,11 +1,25 @@
 """Starting, watching, signalling and cancelling runs, and what the commands print."""
 
 import json
+import os
 import re
+import select
 import signal
 from pathlib import Path
 
-from harness import BAD_INPUT, CANCELLED, FAILED, NEEDS_SOMEONE, finish, plan, script, tool, wait_until
+import pytest
+from harness import (
+    BAD_INPUT,
+    CANCELLED,
+    FAILED,
+    NEEDS_SOMEONE,
+    PATIENCE,
+    finish,
+    plan,
+    script,
+    tool,
+    wait_until,
+)
 
 
 def test_the_answer_alone_is_on_standard_output_and_a_script_says_that_it_is_one(pawl, folder):
@@ -95,6 +109,19 @@ def test_a_sleeping_run_says_until_when_and_sigterm_leaves_it_resumable(app):
     process.terminate()
     assert json.loads(finish(process, 128 + signal.SIGTERM).stdout)["waiting"][0]["kind"] == "sleep"
     assert re.search(r"Sleeping until .* \(in 59m.*\n.* resume r\n", app("show", "r").stdout)
+
+
+@pytest.mark.parametrize("again", [("resume",), ("run", "plan", "--each", "naps.jsonl")])
+def test_continuing_many_runs_says_which_were_asleep_already(app, folder, again):
+    folder.write("naps.jsonl", '[{"sleep": 3600000}]\n[{"sleep": 7200000}]\n')
+    for command in ("run", "plan", "--each", "naps.jsonl"), again:
+        process = app.start(*command)
+        for _ in range(2):
+            assert select.select([process.stderr], [], [], PATIENCE)[0], "it waits in silence"
+            line = b"".join(iter(lambda fd=process.stderr.fileno(): os.read(fd, 1), b"\n"))
+            assert b"Sleeping until" in line
+        process.terminate()
+        finish(process, 128 + signal.SIGTERM)
 
 
 def test_a_second_process_watches_a_run_and_repeats_nothing(app, folder):

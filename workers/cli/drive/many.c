@@ -1,4 +1,5 @@
 #include "engine/value/json.h"
+#include "journal/base/map.h"
 #include "sdk/frame.h"
 #include "workers/cli/drive/ask.h"
 #include "workers/cli/drive/drive.h"
@@ -61,6 +62,23 @@ static void settle_job(void *tag, pawl_val outcome, void *data)
     p->settled++;
     if (p->cli->err.terminal)
         live_progress(p->cli->live, p->settled, p->batch->count, summary(p));
+}
+
+/* A run that was asleep before this command raises no event until it wakes. */
+static void tell_earlier_waits(const pass *p)
+{
+    pawl_frame *scratch = pawl_frame_open();
+    val runs = scratch ? pawl_runs(p->cli->host, &(pawl_runs_opts){.status = "waiting"}) : NULL;
+    map waiting = {0};
+    bool whole = !val_failed(runs);
+    for (size_t i = 0; whole && i < val_len(runs); i++)
+        whole = map_put(&waiting, val_slice(val_get(val_at(runs, i), "id")), (void *)p);
+    for (size_t i = 0; i < p->batch->count; i++)
+        if (map_get(&waiting, slice_of(p->batch->jobs[i].id)))
+            live_tell_waits(p->cli->live, pawl_report(p->cli->host, p->batch->jobs[i].id));
+    map_free(&waiting);
+    if (scratch)
+        pawl_frame_close(scratch);
 }
 
 /* Drives the jobs that have no outcome. */
@@ -182,6 +200,8 @@ int drive_many(cli *c, const drive_batch *batch)
     int64_t started_ms = clock_now_ms();
     val outcome = NULL, put_off = NULL;
     bool enough = p.detach;
+    if (!p.detach)
+        tell_earlier_waits(&p);
     do
         outcome = drive_unsettled(&p);
     while (!val_failed(outcome) && ask_is_possible(c) && ask_about_all(&p, &put_off, &enough));
