@@ -46,7 +46,9 @@ static val make(scope *c, node *n, int64_t round, const question *q)
     apply(r, changes);
     val note = val_object(a, "id", id, "kind", kind, "round", val_int(a, round), "deadline", deadline, NULL);
     run_note(r, n, "request", note);
-    run_emit(r, EVENT_ASKED, q->name, 0, request_view(a, &made, NULL));
+    val view = request_view(a, &made, NULL);
+    run_emit(r, EVENT_ASKED, q->name, 0, view);
+    r->world->announce(r->world->data, r, "request", val_str_or(id, ""), view);
     scope_stop_if_troubled(c);
     return note;
 }

@@ -122,14 +122,17 @@ static void plan_trouble(run *r)
     if (r->fate == FATE_DIVERGED) {
         commit->status = RUN_DIVERGED; /* with what it took from its inbox, or it would be queued again */
         set_detail(r, NULL, r->trouble);
+        run_announce(r, RUN_DIVERGED, r->tree.next_id, r->trouble);
         return;
     }
     run_clear_batch(r);
     *commit = (store_commit){.status = r->fate == FATE_BROKEN ? RUN_QUARANTINED : RUN_WAITING};
-    if (r->fate == FATE_BROKEN)
+    if (r->fate == FATE_BROKEN) {
         set_detail(r, NULL, r->trouble);
-    else
+        run_announce(r, RUN_QUARANTINED, r->epoch, r->trouble);
+    } else {
         commit->wake_ms = run_now(r) + TRY_AGAIN_MS;
+    }
     r->inbox_read = r->inbox_written;
     r->progressed = false;
 }

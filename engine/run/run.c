@@ -1,5 +1,6 @@
 #include "engine/run/run.h"
 
+#include "engine/run/status.h"
 #include "engine/run/trial.h"
 #include "engine/scope/nest.h"
 #include "engine/value/pack.h"
@@ -54,6 +55,7 @@ run *run_new(stage *s, const claimed_run *claimed, bool checking)
     r->world = s->world;
     r->id = arena_str(&r->arena, info->id);
     r->workflow = arena_str(&r->arena, info->workflow);
+    r->name = arena_str(&r->arena, info->name);
     r->root = arena_str(&r->arena, info->root);
     r->parent = arena_str(&r->arena, info->parent);
     run_detail detail = detail_unpack(&r->arena, info->detail);
@@ -241,6 +243,14 @@ void run_emit(run *r, event_kind kind, const char *name, int64_t attempt, val va
     event e = {kind,       r->id, arena_str(&r->batch.arena, name), attempt, val_copy(&r->batch.arena, value),
                r->settings};
     buf_add(&r->batch.events, &e, sizeof e);
+}
+
+void run_announce(run *r, run_status status, uint64_t round, val about)
+{
+    if (!val_get(r->settings, "notify") && status != RUN_QUARANTINED)
+        return;
+    const char *occasion = run_derive_id(r, &r->batch.arena, status, 'n', round);
+    r->world->announce(r->world->data, r, status_name(status), occasion, about);
 }
 
 void run_bill(run *r, spend spent)

@@ -50,7 +50,7 @@ typedef struct run {
     stage *stage;
     const world *world;
     arena arena;
-    const char *id, *workflow, *root, *parent;
+    const char *id, *workflow, *name, *root, *parent;
     int64_t created_ms;
     uint64_t number; /* in the order of starts */
     val settings, packed_settings, family;
@@ -117,6 +117,8 @@ void run_send(run *r, store_command command);
 void run_change(run *r, row_change change);
 void run_keep_blob(run *r, store_blob blob);
 void run_emit(run *r, event_kind kind, const char *name, int64_t attempt, val value);
+/* Has its notifications tell of a new status, once for each `round`. */
+void run_announce(run *r, run_status status, uint64_t round, val about);
 void run_bill(run *r, spend spent);
 
 /* A guarded part of the batch begins at a mark, holds at most one record, which is staged rather than

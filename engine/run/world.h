@@ -36,6 +36,7 @@ typedef struct {
 } event;
 
 typedef struct action action;
+struct run;
 
 typedef struct {
     void *data;
@@ -59,4 +60,9 @@ typedef struct {
                                size_t *count);
     store_result (*list_rows)(void *data, store_reader *r, const char *prefix, size_t limit, store_row **rows,
                               size_t *count);
+
+    /* Adds to the run's batch the notifications that its settings ask for. `what` is "request" or its new
+     * status, `about` the request, output or failure, and `occasion` an id that is the same for the same
+     * news. */
+    void (*announce)(void *data, struct run *r, const char *what, const char *occasion, val about);
 } world;

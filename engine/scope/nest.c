@@ -145,10 +145,11 @@ static void end_run(scope *c, const outcome *o)
     child_report(r, body);
     run_emit(r, EVENT_RUN_ENDED, r->workflow, 0, o->result);
     r->progressed = true;
-    scope_commit_guarded(c, mark,
-                         c->cancelled            ? RUN_CANCELLED
-                         : val_failed(o->result) ? RUN_FAILED
-                                                 : RUN_COMPLETED);
+    run_status status = c->cancelled ? RUN_CANCELLED : val_failed(o->result) ? RUN_FAILED : RUN_COMPLETED;
+    /* The end of a child is news only to its parent. */
+    if (!r->parent)
+        run_announce(r, status, r->epoch, o->result);
+    scope_commit_guarded(c, mark, status);
 }
 
 static void finish(scope *c, val result)

@@ -142,7 +142,7 @@ static void wait_for_place(const queue *q)
 {
     scope *c = q->c;
     while (!c->cancelled) {
-        if (c->run->stage->draining) {
+        if (run_is_held_back(c->run)) {
             scope_wait(c, (waiting){WAIT_DRAIN});
             continue;
         }

@@ -30,6 +30,7 @@ const call_traits CALL_TRAITS[CALL_KIND_COUNT] = {
     [CALL_TOOL] = {"tool", .scope = true, .parallel = true},
     [CALL_UNDO] = {"undo", .scope = true},
     [CALL_CHECK] = {"check", .scope = true, .whole = true},
+    [CALL_SCHEDULE] = {"schedule", .whole = true},
 };
 
 slice record_body(arena *a, const val *fields, size_t count)

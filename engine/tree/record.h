@@ -60,6 +60,7 @@ typedef enum {
     CALL_TOOL,
     CALL_UNDO, /* has the sequence number 0, and is the last thing that its parent does */
     CALL_CHECK,
+    CALL_SCHEDULE,
     CALL_KIND_COUNT
 } call_kind;
 

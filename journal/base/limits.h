@@ -16,16 +16,22 @@
 #define LIMIT_RESIDENT_RUNS 2048              /* runs that one process holds in memory */
 #define LIMIT_IGNORED_CALLS 1000000           /* durable calls that a failed scope may still make */
 #define LIMIT_QUEUE_PLACES 10000              /* runs that one queue lets go on at once */
-#define LIMIT_STARVED_ATTEMPTS 3       /* attempts at one step that may run out of memory without counting */
-#define LIMIT_STEP_THREADS 256         /* step bodies that block at the same time */
-#define LIMIT_COMMAND_ERROR_BYTES 2000 /* the end of a program's standard error that a failure quotes */
-#define LIMIT_COMMAND_GRACE_MS 1000    /* between SIGTERM and SIGKILL */
-#define LIMIT_SECRET_LEAST_BYTES 4     /* shorter values are not hidden */
-#define LIMIT_CHECK_STEPS 4000000L     /* steps that a check's pattern may take on any text */
-#define LIMIT_CHECK_STEPS_A_BYTE 16    /* and more for each byte of it, beyond one a byte of the pattern */
-#define LIMIT_PROSE_STRETCH_BYTES 80   /* letters and digits in a row that repeat the system prompt */
-#define LIMIT_PROSE_LEAST_BYTES 32     /* a system prompt with fewer is not looked for */
-#define LIMIT_KEY_LEAST_BYTES 8        /* likewise for a model's key, where people put words such as "none" */
+#define LIMIT_STARVED_ATTEMPTS 3      /* attempts at one step that may run out of memory without counting */
+#define LIMIT_SCHEDULE_NAME_BYTES 160 /* which leaves room for the time in its runs' ids */
+#define LIMIT_INTERVAL_LEAST_MS 1000  /* of a schedule */
+#define LIMIT_INTERVAL_MS (366L * 86400000) /* likewise, at most */
+#define LIMIT_ZONE_BYTES (1024L * 1024)     /* a time zone's file */
+#define LIMIT_NOTIFY_ATTEMPTS 100           /* to deliver a notification, unless its target says */
+#define LIMIT_NOTIFY_DETAIL_BYTES 65536     /* the request, output or error that one carries */
+#define LIMIT_STEP_THREADS 256              /* step bodies that block at the same time */
+#define LIMIT_COMMAND_ERROR_BYTES 2000      /* the end of a program's standard error that a failure quotes */
+#define LIMIT_COMMAND_GRACE_MS 1000         /* between SIGTERM and SIGKILL */
+#define LIMIT_SECRET_LEAST_BYTES 4          /* shorter values are not hidden */
+#define LIMIT_CHECK_STEPS 4000000L          /* steps that a check's pattern may take on any text */
+#define LIMIT_CHECK_STEPS_A_BYTE 16  /* and more for each byte of it, beyond one a byte of the pattern */
+#define LIMIT_PROSE_STRETCH_BYTES 80 /* letters and digits in a row that repeat the system prompt */
+#define LIMIT_PROSE_LEAST_BYTES 32   /* a system prompt with fewer is not looked for */
+#define LIMIT_KEY_LEAST_BYTES 8      /* likewise for a model's key, where people put words such as "none" */
 #define LIMIT_SKILL_MESSAGE_BYTES (16L * 1024 * 1024) /* a skill's result, question or scraped page */
 #define LIMIT_SKILL_QUESTIONS 1000                    /* approvals in one call of a skill */
 #define LIMIT_SKILLS_KEPT 32                          /* processes that wait for an answer */

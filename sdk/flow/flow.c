@@ -7,6 +7,7 @@
 #include "sdk/flow/policy.h"
 #include "sdk/flow/queue.h"
 #include "sdk/frame.h"
+#include "sdk/notify/targets.h"
 
 #include <string.h>
 
@@ -86,11 +87,8 @@ val settings_check(arena *a, val settings)
     static const struct {
         const char *name;
         val (*check)(arena *a, val setting);
-    } known[] = {{"model", model_check_settings},
-                 {"budget", check_budget},
-                 {"policy", policy_check},
-                 {"session", check_session},
-                 {"queue", queue_check}};
+    } known[] = {{"model", model_check_settings}, {"budget", check_budget}, {"policy", policy_check},
+                 {"session", check_session},      {"queue", queue_check},   {"notify", notify_check}};
     if (!val_is_null(settings) && val_kind_of(settings) != VAL_OBJECT)
         return val_fail(a, "invalid", "settings must be an object, not %s", json_excerpt(a, settings));
     for (size_t i = 0; i < COUNT_OF(known); i++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/scope/nest.h"
+#include "sdk/flow/id.h"
 
 #include <pawl/pawl.h>
 
@@ -12,10 +13,6 @@ val flow_misuse(const scope *c, const char *function);
 val flow_refuse(scope *c, const char *function, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The JSON Schema in `text`; NULL for NULL; or a failure that says it is `whose`. */
 val flow_schema(arena *a, const char *text, const char *whose);
-
-#define FLOW_ID_RULE "1 to 200 letters, digits and -_.:@+="
-/* For the ids of runs and the names of sessions. */
-bool flow_id_is_valid(const char *id);
 
 /* NULL if a run can have these settings; else an "invalid" failure. */
 val settings_check(arena *a, val settings);

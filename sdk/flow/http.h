@@ -4,6 +4,9 @@
 
 #include "engine/value/value.h"
 
+#include <pawl/http.h>
+
+const char *http_request_flaw(arena *a, const pawl_http_opts *opts);
 const char *http_method_flaw(const char *method);
 const char *http_header_name_flaw(slice name);
 const char *http_header_value_flaw(slice value);

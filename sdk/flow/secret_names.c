@@ -45,5 +45,7 @@ val secret_names(arena *a, val settings)
         model = val_failed(checked) ? model : checked;
     }
     val found = gather(a, val_object(a, NULL, NULL), model, false, val_int(a, LIMIT_KEY_LEAST_BYTES));
-    return gather(a, found, val_get(settings, "agent"), false, val_int(a, LIMIT_SECRET_LEAST_BYTES));
+    val least = val_int(a, LIMIT_SECRET_LEAST_BYTES);
+    found = gather(a, found, val_get(settings, "notify"), false, least);
+    return gather(a, found, val_get(settings, "agent"), false, least);
 }

@@ -64,7 +64,7 @@ static bool all_are_c_strings(val v)
     return true;
 }
 
-static const char *command_flaw(const pawl_exec_opts *opts)
+const char *step_command_flaw(const pawl_exec_opts *opts)
 {
     if (!opts || val_kind_of(opts->command) != VAL_LIST || val_len(opts->command) == 0 ||
         !all_are_c_strings(opts->command))
@@ -101,7 +101,7 @@ pawl_val pawl_exec(pawl_ctx *c, const char *name, const pawl_exec_opts *opts)
     val bad = flow_misuse(c, __func__);
     if (bad)
         return bad;
-    const char *flaw = command_flaw(opts);
+    const char *flaw = step_command_flaw(opts);
     if (flaw)
         return flow_refuse(c, __func__, "\"%s\": %s", name ? name : "", flaw);
     action act = with_retries(

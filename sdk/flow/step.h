@@ -16,3 +16,4 @@ action step_action(const pawl_step_def *step);
 const char *step_flaw(const pawl_step_def *step);
 /* Runs the body or probe of `io->effect` on this thread, and sets its outcome. */
 void step_perform(pawl_io *io);
+const char *step_command_flaw(const pawl_exec_opts *opts); /* NULL if pawl_exec would take them */

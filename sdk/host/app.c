@@ -4,6 +4,8 @@
 #include "sdk/flow/flow.h"
 #include "sdk/flow/step.h"
 #include "sdk/host/plugins.h"
+#include "sdk/notify/targets.h"
+#include "sdk/schedule/declared.h"
 #include "sdk/text.h"
 
 #include <string.h>
@@ -91,13 +93,14 @@ val app_set_up(pawl_app *app, pawl_setup_fn setup, void *state)
     app->state = state;
     frame_enter(&f);
     pawl_add_workflow(app, AGENT_WORKFLOW, agent_workflow);
+    pawl_add_workflow(app, NOTIFY_WORKFLOW, notify_workflow);
     if (setup)
         setup(app);
     frame_leave(&f);
     app_note_mistake(app, f.error);
     app_note_mistake(app,
                      app->arena.failed ? val_out_of_memory() : settings_check(&app->arena, app->settings));
-    return app->mistake;
+    return declared_check(app);
 }
 
 void app_free(pawl_app *app)
@@ -129,7 +132,7 @@ val app_lacks(const pawl_app *app, arena *a, const char *name)
     size_t count = BUF_COUNT(&app->workflow_names, const char *);
     val names = val_list(a, NULL, 0);
     for (size_t i = 0; i < count; i++)
-        if (strcmp(all[i], AGENT_WORKFLOW) != 0)
+        if (strcmp(all[i], AGENT_WORKFLOW) != 0 && strcmp(all[i], NOTIFY_WORKFLOW) != 0)
             names = val_append(a, names, val_str(a, all[i]));
     const char *near = text_nearest(name, all, count);
     return val_fail_with(a,

@@ -14,6 +14,8 @@ struct pawl_app {
     buf workflow_names; /* of const char * */
     buf observers;
     val settings;
+    val schedules;        /* an object of definitions, by name */
+    val scheduled_agents; /* the sources of the agents whose schedules were added, even if there were none */
     void *state;
     buf extensions;
     _Atomic(struct plugin *) plugins;

@@ -26,7 +26,11 @@ static val open_parts(pawl_host *h, pawl_setup_fn setup, const pawl_open_opts *o
     h->store = store_open(store_location(opts), &(store_options){.create = !opts->must_exist}, &p);
     if (!h->store)
         return host_store_failure(a, p.message);
-    return pump_open(&h->pump, h) ? NULL : val_out_of_memory();
+    if (!pump_open(&h->pump, h))
+        return val_out_of_memory();
+    if (!h->on_demand)
+        ticker_declare(&h->pump.ticker, h);
+    return NULL;
 }
 
 bool host_init(pawl_host *h, const host_ops *ops, pawl_setup_fn setup, const pawl_open_opts *opts)

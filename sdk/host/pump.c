@@ -6,6 +6,7 @@
 #include "sdk/flow/step.h"
 #include "sdk/host/outlet.h"
 #include "sdk/host/plugins.h"
+#include "sdk/notify/notify.h"
 
 enum { CLAIM_AT_ONCE = 512, CLAIM_AGAIN_MS = 1000 };
 
@@ -80,8 +81,9 @@ bool pump_open(pump *p, pawl_host *host)
 {
     *p = (pump){host,
                 {host, now_ms, draw, launch, stop, host->app.observers.len > 0 ? notify : NULL, released,
-                 find_workflow, find_step, guard_install, get_row, read_blobs, list_rows},
+                 find_workflow, find_step, guard_install, get_row, read_blobs, list_rows, notify_announce},
                 .claim_wanted = true};
+    ticker_look_soon(&p->ticker);
     p->driver = driver_new(&p->world);
     return p->driver != NULL;
 }
@@ -89,6 +91,8 @@ bool pump_open(pump *p, pawl_host *host)
 void pump_close(pump *p)
 {
     driver_free(p->driver);
+    ticker_free(&p->ticker);
+    arena_free(&p->errand_ids);
     buf_free(&p->next);
     buf_free(&p->batch);
     arena_free(&p->claimed);
@@ -118,6 +122,7 @@ static void fetch_commands(pump *p)
 void pump_poll(pump *p)
 {
     fetch_commands(p);
+    ticker_look_soon(&p->ticker);
     board_fire(&p->host->board, NULL);
 }
 
@@ -127,6 +132,28 @@ static const store_command *commands_of(const store_op *op, size_t *count)
              : op->type == OP_SUBMIT ? op->submit.command_count
                                      : 0;
     return op->type == OP_COMMIT ? op->commit.commands : op->submit.commands;
+}
+
+/* What a host that drives on demand claims: the families that are waited for, and its errands. */
+static const char **wanted_roots(pump *p, size_t *count)
+{
+    const char **watched = board_roots(&p->host->board, &p->claimed, count);
+    size_t errands = val_len(p->errands);
+    const char **roots =
+        watched && errands > 0 ? arena_array(&p->claimed, *count + errands, sizeof *roots) : NULL;
+    if (!roots)
+        return watched;
+    memcpy((void *)roots, (const void *)watched, *count * sizeof *roots);
+    for (size_t i = 0; i < errands; i++)
+        roots[(*count)++] = arena_str(&p->claimed, val_str_or(val_at(p->errands, i), ""));
+    p->errands = NULL;
+    arena_free(&p->errand_ids);
+    return roots;
+}
+
+static bool ticks(const pump *p)
+{
+    return !p->host->on_demand && !p->draining;
 }
 
 static void add_claim(pump *p)
@@ -141,7 +168,7 @@ static void add_claim(pump *p)
                          BUF_COUNT(&h->app.workflow_names, const char *),
                          .limit = room < CLAIM_AT_ONCE ? room : CLAIM_AT_ONCE};
     if (h->on_demand)
-        claim.roots = board_roots(&h->board, &p->claimed, &claim.root_count);
+        claim.roots = wanted_roots(p, &claim.root_count);
     p->claim = (store_op){OP_CLAIM, .claim = claim, &p->claimed};
     store_op *op = &p->claim;
     p->claiming =
@@ -183,6 +210,7 @@ bool pump_turn(pump *p)
     for (size_t i = 0; i < p->commit_count; i++)
         p->claim_wanted |= BUF_ITEMS(&p->batch, store_op *)[i]->commit.command_count > 0;
     add_submissions(p);
+    p->claim_wanted |= ticks(p) && ticker_add(&p->ticker, p->host, &p->batch);
     if (p->wake_ms != 0 && p->wake_ms <= host_now(p->host)) {
         p->wake_ms = 0;
         p->claim_wanted = true;
@@ -225,6 +253,7 @@ static void adopt_claimed(pump *p)
         const claimed_run *claimed = &claim->runs[i];
         if (claimed->damage) {
             warn(p, claimed->info.id, "the run is quarantined", claimed->damage);
+            notify_of_damage(p->host, &claimed->info, claimed->damage);
             board_fire(&p->host->board, NULL);
         } else if (!driver_adopt(p->driver, claimed)) {
             hand_back(p, &claimed->info);
@@ -251,9 +280,15 @@ static void follow_up(pump *p, const store_op *op)
 {
     size_t count = 0;
     const store_command *commands = commands_of(op, &count);
-    for (size_t i = 0; i < count; i++)
-        if (commands[i].type != COMMAND_START)
+    for (size_t i = 0; i < count; i++) {
+        if (commands[i].type != COMMAND_START) {
             driver_poke(p->driver, commands[i].run);
+        } else if (p->host->on_demand && op->type == OP_COMMIT &&
+                   strcmp(commands[i].workflow, NOTIFY_WORKFLOW) == 0) {
+            p->errands = val_append(&p->errand_ids, p->errands, val_str(&p->errand_ids, commands[i].run));
+            p->claim_wanted = true;
+        }
+    }
     if (op->type == OP_COMMIT)
         p->wake_ms = time_earlier(p->wake_ms, op->commit.wake_ms);
 }
@@ -262,12 +297,14 @@ void pump_written(pump *p)
 {
     store_op **ops = BUF_ITEMS(&p->batch, store_op *);
     report_failures(p);
+    ticker_notice(&p->ticker, ops, p->commit_count);
     for (size_t i = 0; i < BUF_COUNT(&p->batch, store_op *); i++) {
         if (ops[i]->result == STORE_OK)
             follow_up(p, ops[i]);
         if (i < p->commit_count)
             driver_written(p->driver, ops[i]);
     }
+    ticker_written(&p->ticker, p->host);
     if (p->claiming)
         adopt_claimed(p);
     arena_free(&p->claimed);
@@ -276,13 +313,18 @@ void pump_written(pump *p)
     p->writing = p->claiming = false;
 }
 
-int64_t pump_next_turn_ms(const pump *p)
+int64_t pump_next_work_ms(const pump *p)
 {
     if (p->writing)
         return driver_next_turn_ms(p->driver);
     if (p->next.len > 0 || (p->claim_wanted && driver_room(p->driver) > 0))
         return 1;
     return time_earlier(driver_next_turn_ms(p->driver), p->wake_ms);
+}
+
+int64_t pump_next_turn_ms(const pump *p)
+{
+    return time_earlier(pump_next_work_ms(p), ticks(p) && !p->writing ? p->ticker.next_ms : 0);
 }
 
 bool pump_is_empty(const pump *p)

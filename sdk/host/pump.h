@@ -1,10 +1,11 @@
 /* The pump moves work between the store and the driver, one batch at a time: the driver's commits, then
- * callers' writes, then a claim, all under one sync. It blocks nowhere but in pump_write, and apart from that
- * call one thread uses it. */
+ * callers' writes, then schedules' ticks, then a claim, all under one sync. It blocks nowhere but in
+ * pump_write, and apart from that call one thread uses it. */
 #pragma once
 
 #include "engine/run/driver.h"
 #include "journal/base/list.h"
+#include "sdk/schedule/ticker.h"
 
 #include <pawl/host.h>
 
@@ -15,6 +16,9 @@ typedef struct {
     buf next, batch;     /* of store_op * */
     size_t commit_count; /* at the front of `batch` */
     list submissions;
+    ticker ticker;
+    val errands; /* in `errand_ids`: notifications that runs here have just started, for the next claim */
+    arena errand_ids;
     store_op claim;
     arena claimed;
     bool writing, claiming, claim_wanted, draining, failing;
@@ -33,4 +37,6 @@ void pump_written(pump *p);
 void pump_poll(pump *p);
 /* When the next turn is due: 0 for never, and any past time for at once. */
 int64_t pump_next_turn_ms(const pump *p);
+/* The same, but for schedules, which never run out. */
+int64_t pump_next_work_ms(const pump *p);
 bool pump_is_empty(const pump *p);

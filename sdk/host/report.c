@@ -2,6 +2,7 @@
 
 #include "engine/run/status.h"
 #include "sdk/audit/mask.h"
+#include "sdk/notify/notify.h"
 
 #include <pawl/agent.h>
 #include <stdlib.h>
@@ -125,7 +126,7 @@ static val family_waits(pawl_host *h, arena *a, const run_info *info)
     return failure ? failure : waits;
 }
 
-static val error_object(arena *a, val failure)
+val report_error(arena *a, val failure)
 {
     if (!val_failed(failure))
         return val_null();
@@ -162,7 +163,7 @@ val report_of(pawl_host *h, arena *a, const run_info *info)
         result = mask_for_run(h, a, info, result);
     val output = result && !val_failed(result) ? value_for_report(a, result) : val_null();
     return val_with(a, val_with(a, describe(a, info, waits), "output", output), "error",
-                    error_object(a, result));
+                    report_error(a, result));
 }
 
 pawl_val pawl_report(pawl_host *h, const char *run_id)
@@ -200,6 +201,18 @@ static val choose_statuses(arena *a, const pawl_runs_opts *opts, unsigned *statu
     return NULL;
 }
 
+static val add_listed(pawl_host *h, arena *a, val runs, const run_info *infos, size_t count, size_t limit)
+{
+    val none = val_list(a, NULL, 0);
+    for (size_t i = 0; i < count && (limit == 0 || val_len(runs) < limit); i++) {
+        if (notify_is_delivered(&infos[i]))
+            continue;
+        val waits = add_waits(h, a, NULL, &infos[i], true);
+        runs = val_append(a, runs, describe(a, &infos[i], waits ? waits : none));
+    }
+    return runs;
+}
+
 pawl_val pawl_runs(pawl_host *h, const pawl_runs_opts *opts)
 {
     const pawl_runs_opts o = opts ? *opts : (pawl_runs_opts){0};
@@ -211,16 +224,17 @@ pawl_val pawl_runs(pawl_host *h, const pawl_runs_opts *opts)
         (o.before && (failure = host_find_run(h, a, o.before, &last))))
         return failure;
     filter.after = last.number;
-    store_reader reader = {a};
-    run_info *infos = NULL;
-    size_t count = 0;
-    if (filter.statuses != 0 && store_list_runs(h->store, &reader, &filter, &infos, &count) != STORE_OK)
-        return host_store_failure(a, reader.problem.message);
-    val none = val_list(a, NULL, 0);
-    val runs = none;
-    for (size_t i = 0; i < count; i++) {
-        val waits = add_waits(h, a, NULL, &infos[i], true);
-        runs = val_append(a, runs, describe(a, &infos[i], waits ? waits : none));
+    val runs = val_list(a, NULL, 0);
+    /* Delivered notifications are left out, so a full page may take several reads. */
+    for (size_t count = o.limit; filter.statuses != 0 && count == filter.limit;) {
+        store_reader reader = {a};
+        run_info *infos = NULL;
+        if (store_list_runs(h->store, &reader, &filter, &infos, &count) != STORE_OK)
+            return host_store_failure(a, reader.problem.message);
+        runs = add_listed(h, a, runs, infos, count, o.limit);
+        if (count == 0 || val_len(runs) == o.limit || val_failed(runs))
+            break;
+        filter.after = infos[count - 1].number;
     }
     return runs;
 }

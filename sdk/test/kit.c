@@ -241,13 +241,23 @@ static int64_t next_time_ms(const kit *k)
     return time_earlier(e ? due_of(e) : 0, pump_next_turn_ms(&k->host.pump));
 }
 
-bool kit_skip_ahead(kit *k)
+/* Schedules alone are no reason to go on, or no wait would ever give up. */
+static bool has_work(const kit *k)
 {
-    int64_t next_ms = next_time_ms(k);
+    return k->performed.count > 0 || pump_next_work_ms(&k->host.pump) != 0;
+}
+
+static bool skip_to(kit *k, int64_t next_ms)
+{
     if (next_ms > k->now_ms)
         k->now_ms = next_ms;
     do_all_now(k);
     return next_ms != 0;
+}
+
+bool kit_skip_ahead(kit *k)
+{
+    return skip_to(k, has_work(k) ? next_time_ms(k) : 0);
 }
 
 static bool idle(pawl_host *h, watcher *w, int64_t until_ms)
@@ -260,7 +270,7 @@ static bool idle(pawl_host *h, watcher *w, int64_t until_ms)
             k->now_ms = until_ms;
             return true;
         }
-        if (!kit_skip_ahead(k))
+        if (until_ms != 0 ? !skip_to(k, next_ms) : !kit_skip_ahead(k))
             return false;
     }
     return true;
@@ -306,6 +316,7 @@ static val install_model(kit *k)
     if (val_failed(checked))
         return val_fail(&k->arena, "invalid", "pawl_test_opts.model: %s", val_failure_message(checked));
     app->settings = val_with(&app->arena, app->settings, "model", script);
+    k->host.pump.ticker.declared = false; /* schedules keep a copy of the settings */
     return NULL;
 }
 

@@ -9,6 +9,8 @@
 #include "workers/agentfile/checks.h"
 #include "workers/agentfile/handlers.h"
 #include "workers/agentfile/mcp.h"
+#include "workers/agentfile/notify.h"
+#include "workers/agentfile/schedules.h"
 #include "workers/agentfile/skills.h"
 #include "workers/agentfile/tools.h"
 
@@ -82,6 +84,8 @@ static const key_rule AGENT_KEYS[] = {{"name", read_name},
                                       {"budget", read_budget},
                                       {"policy", read_policy},
                                       {"queue", read_queue},
+                                      {"notify", notify_read},
+                                      {"schedules", schedules_read},
                                       {"handlers", handlers_read},
                                       {"openers", handlers_read_openers},
                                       {"intercept_order", handlers_read_names},
@@ -101,9 +105,10 @@ static const struct part {
 } MODEL = {"model", "--model", "{provider: openai, name: NAME}", key_model},
   BUDGET = {"budget", "--budget", "{cost: 2.50, time: 10m}", read_budget},
   POLICY = {"policy", "--policy", "[{effect: TOOL, action: approve}]", read_policy},
-  QUEUE = {"queue", "--queue", "{name: gpu, limit: 2}", read_queue};
+  QUEUE = {"queue", "--queue", "{name: gpu, limit: 2}", read_queue},
+  NOTIFY = {"notify", "--notify", "{command: [./tell.sh]}", notify_read};
 
-static const struct part *const PARTS[] = {&MODEL, &BUDGET, &POLICY, &QUEUE};
+static const struct part *const PARTS[] = {&MODEL, &BUDGET, &POLICY, &QUEUE, &NOTIFY};
 
 static val name_of_file(arena *a, const char *path)
 {
@@ -152,8 +157,9 @@ static val apply_options(arena *a, val settings, const agentfile_sources *source
     val budget = val_failed(model) ? model : read_option(a, &BUDGET, sources->budget);
     val policy = val_failed(budget) ? budget : read_option(a, &POLICY, sources->policy);
     val queue = val_failed(policy) ? policy : read_option(a, &QUEUE, sources->queue);
-    if (val_failed(queue))
-        return queue;
+    val targets = val_failed(queue) ? queue : read_option(a, &NOTIFY, sources->notify);
+    if (val_failed(targets))
+        return targets;
     val limits = val_get(settings, "budget"), rules = val_get(settings, "policy");
     for (size_t i = 0; i < val_len(budget); i++)
         limits = val_with(a, limits, val_key_at(budget, i).data, val_at(budget, i));
@@ -161,7 +167,8 @@ static val apply_options(arena *a, val settings, const agentfile_sources *source
         policy = val_append(a, policy, val_at(rules, i));
     return val_object(a, "agent", val_get(settings, "agent"), "model",
                       model ? model : val_get(settings, "model"), "budget", limits, "policy", policy, "queue",
-                      queue ? queue : val_get(settings, "queue"), NULL);
+                      queue ? queue : val_get(settings, "queue"), "notify",
+                      targets ? targets : val_get(settings, "notify"), NULL);
 }
 
 /* What no part can know alone. `root` is the agent file, if there is one. */
@@ -213,6 +220,10 @@ val agentfile_locate(arena *a, const char *path, val failure)
 
 static const struct part *part_alone(const node *root)
 {
+    val first = val_kind_of(root->value) == VAL_LIST ? val_at(root->value, 0) : root->value;
+    if (val_get(first, "command") || val_get(first, "url") || val_get(first, "url_env") ||
+        (root->count == 1 && node_get(root, "notify")))
+        return node_get(root, "model") ? NULL : node_get(root, "provider") ? &MODEL : &NOTIFY;
     if (val_kind_of(root->value) == VAL_LIST || (root->count == 1 && node_get(root, "policy")))
         return &POLICY;
     if (node_get(root, "model"))

@@ -1,7 +1,7 @@
 /* Agent files, and the options that stand for parts of one, as the settings of a run:
  *
  *   {"agent"?: see sdk/agent/agent.h, "model"?, "budget"?: {"cost"?, "tokens"?, "time_ms"?}, "policy"?,
- *    "queue"?}
+ *    "queue"?, "notify"?}
  *
  * Files that they name are read in and paths are made absolute, so a run needs no file once it has started.
  * A failure's message starts with FILE:LINE, or with the option. */
@@ -16,6 +16,7 @@ typedef struct {
     const char *budget; /* is laid over the file's */
     const char *policy; /* goes in front of the file's */
     const char *queue;  /* replaces the file's */
+    const char *notify; /* likewise */
 } agentfile_sources;
 
 val agentfile_settings(arena *a, const agentfile_sources *sources);

@@ -100,6 +100,7 @@ typedef struct {
     const char *workflow; /* refuse, before the store is touched, unless this one is registered */
     void (*observer)(const pawl_event *event, void *data); /* may be NULL */
     void *observer_data;
+    val agents; /* the settings of the agents whose schedules the host is to store */
 } cli_opening;
 
 /* Loads the plugins and opens c->host. NULL opens a store that exists, and drives nothing. False, having

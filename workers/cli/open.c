@@ -59,6 +59,8 @@ static void set_up(pawl_app *app)
         parts->setups[i](app);
     if (parts->how->observer)
         pawl_observe(app, parts->how->observer, parts->how->observer_data);
+    for (size_t i = 0; i < val_len(parts->how->agents); i++)
+        pawl_add_agent_schedules(app, val_at(parts->how->agents, i));
     if (parts->live)
         pawl_observe(app, live_observe, parts->live);
 }

@@ -367,7 +367,7 @@ components:
       type: object
       required: [kind]
       properties:
-        kind: {type: string, description: 'approval, in_doubt, blocked, signal, sleep, retry, child, budget or session'}
+        kind: {type: string, description: 'approval, in_doubt, blocked, signal, sleep, retry, child, budget, session or queue'}
         id: {type: [string, 'null'], description: Of the request or the other run}
         name: *text
         run: *text

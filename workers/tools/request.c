@@ -6,6 +6,7 @@
 #include "sdk/flow/url.h"
 #include "workers/tools/address.h"
 #include "workers/tools/finish.h"
+#include "workers/tools/signature.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -159,7 +160,10 @@ void request_start(http_client *client, effect *e)
                            val_str(a, e->key), NULL);
     a->failed |= !secrets_add_named(&r->secrets, a, val_get(e->input, "hide"));
     problem why;
-    if (!address_read(&r->to, a, e->input, usual, &r->secrets, &why)) {
+    const char *signer = val_str_or(val_get(e->input, "secret_env"), NULL);
+    if (signer)
+        usual = signature_add(a, usual, signer, e->key, plan.body, &r->secrets, &why);
+    if (!usual || !address_read(&r->to, a, e->input, usual, &r->secrets, &why)) {
         finish(r, failure(r, "http", why.message), a->failed ? EFFECT_MAY_RETRY : EFFECT_NEEDS_PERSON);
         return;
     }

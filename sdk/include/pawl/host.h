@@ -193,7 +193,7 @@ typedef struct {
     PAWL_RESERVED;
 } pawl_runs_opts;
 
-/* Newest first. */
+/* Newest first, without the notifications that have been delivered. */
 PAWL_API pawl_val pawl_runs(pawl_host *host, const pawl_runs_opts *opts);
 /* The requests that wait for a person, oldest first: those of a run and its children, or with NULL all. */
 PAWL_API pawl_val pawl_requests(pawl_host *host, const char *run);

@@ -8,6 +8,7 @@
 #include <pawl/host.h>
 #include <pawl/http.h>
 #include <pawl/llm.h>
+#include <pawl/schedule.h>
 #include <pawl/step.h>
 #include <pawl/value.h>
 #include <pawl/workflow.h>

@@ -34,7 +34,7 @@ static bool check_pipelines(cli *c, const char *path, val settings)
         (c->host || cli_open(c, &(cli_opening){.no_store = true})) && settings_pipeline(c, path, settings);
     for (size_t i = 0; good && i < val_len(profiles); i++)
         good = settings_pipeline(c, path, pawl_with(settings, "profile", pawl_str(pawl_key_at(profiles, i))));
-    return good;
+    return good && settings_check_schedules(c, path, settings);
 }
 
 static int check_settings(cli *c, const char *path)
@@ -77,6 +77,7 @@ const cli_command CHECK_COMMAND = {
     1,
     SIZE_MAX,
     "Check files without running anything",
-    "A file is an agent, a model, a script, a budget, a policy, or a batch if its name ends in .jsonl.\n"
-    "With --json it prints the settings that a run would keep.",
+    "A file is an agent, a model, a script, a budget, a policy, a queue, a list to notify, or a batch if "
+    "its\n"
+    "name ends in .jsonl. With --json it prints the settings that a run would keep.",
     .run = check};

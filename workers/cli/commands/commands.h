@@ -8,7 +8,7 @@ extern const cli_command RUN_COMMAND, RESUME_COMMAND, WORK_COMMAND, LS_COMMAND, 
     SHOW_COMMAND, APPROVE_COMMAND, REJECT_COMMAND, RESOLVE_COMMAND, CANCEL_COMMAND, SIGNAL_COMMAND,
     RETRY_COMMAND, RERUN_COMMAND, REPLAY_COMMAND, CHECK_COMMAND, CHAT_COMMAND, SESSIONS_COMMAND,
     TRACE_COMMAND, HANDLERS_COMMAND, AUDIT_COMMAND, AUDIT_KEYGEN_COMMAND, AUDIT_EXPORT_COMMAND,
-    AUDIT_VERIFY_COMMAND, SERVE_COMMAND;
+    AUDIT_VERIFY_COMMAND, SERVE_COMMAND, SCHEDULES_COMMAND, UNSCHEDULE_COMMAND;
 
 // clang-format off
 #define QUIET_OPTION {"quiet", NULL, "show no progress"}
@@ -24,7 +24,7 @@ extern const cli_command RUN_COMMAND, RESUME_COMMAND, WORK_COMMAND, LS_COMMAND, 
 /* Agents mostly wait for a model's server, which has limits of its own. */
 enum { AGENTS_AT_ONCE = 8 };
 
-/* settings.c. All three say why if they fail. */
+/* settings.c. All of these say why if they fail. */
 
 /* A run's settings, from the options and the agent file, which may be NULL. NULL on failure. */
 val settings_read(cli *c, const char *agent_file);
@@ -33,6 +33,10 @@ val settings_read(cli *c, const char *agent_file);
 val settings_pipeline(cli *c, const char *agent_file, val settings);
 /* cli_open, for a command whose first operand may be an agent file: it also sees that a turn can be taken. */
 bool settings_open(cli *c, val settings, const cli_opening *how);
+/* Sees that the turns which an agent's schedules start can be taken. The host is needed as above. */
+bool settings_check_schedules(cli *c, const char *agent_file, val settings);
+/* cli_open, for a command whose operands are the files of `how->agents`: it also checks their schedules. */
+bool settings_open_scheduled(cli *c, const cli_opening *how);
 
 /* each.c: `run --each`, once the workflow and its settings are known. Returns the exit code. */
 int run_each(cli *c, const char *workflow, const char *name, val settings);

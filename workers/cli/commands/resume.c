@@ -2,6 +2,7 @@
 #include "journal/base/map.h"
 #include "sdk/agent/agent.h"
 #include "sdk/frame.h"
+#include "sdk/notify/targets.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/crashes.h"
 #include "workers/cli/drive/drive.h"
@@ -10,6 +11,21 @@
 
 #include <errno.h>
 #include <poll.h>
+
+static bool is_notification(val run)
+{
+    return val_is_str(val_get(run, "workflow"), NOTIFY_WORKFLOW);
+}
+
+/* Each gets one attempt. Driven like the other runs, one would keep the command for days. */
+static void deliver_left_behind(cli *c, val runs)
+{
+    val ids = NULL;
+    for (size_t i = 0; i < val_len(runs); i++)
+        if (is_notification(val_at(runs, i)))
+            ids = val_append(frame_arena(), ids, val_get(val_at(runs, i), "id"));
+    drive_notifications(c, ids);
+}
 
 /* Oldest first. A child is left to its parent, unless that has ended. */
 static bool gather_roots(val runs, drive_batch *batch)
@@ -21,7 +37,7 @@ static bool gather_roots(val runs, drive_batch *batch)
         whole = map_put(&unfinished, val_slice(val_get(val_at(runs, i), "id")), batch);
     for (size_t i = val_len(runs); whole && i > 0; i--) {
         val run = val_at(runs, i - 1);
-        if (!map_get(&unfinished, val_slice(val_get(run, "parent"))))
+        if (!is_notification(run) && !map_get(&unfinished, val_slice(val_get(run, "parent"))))
             batch->jobs[batch->count++].id = format_member(run, "id");
         if (!batch->parallel && val_is_str(val_get(run, "workflow"), AGENT_WORKFLOW))
             batch->parallel = AGENTS_AT_ONCE;
@@ -44,6 +60,7 @@ static int resume_all(cli *c)
         return cli_refuse(c, runs);
     if (!gather_roots(runs, &batch))
         return cli_refuse(c, val_out_of_memory());
+    deliver_left_behind(c, runs);
     if (batch.count == 0 && !c->json) {
         pen_line(&c->err, INK_PLAIN, "Nothing to resume: every run has ended.");
         return CODE_OK;
@@ -69,9 +86,20 @@ static int work(cli *c)
     int code = CODE_FAILED;
     if (crashes_supervise(c, &code))
         return code;
-    if (!cli_open(c, &(cli_opening){.create = true, .driving = DRIVE_ALL}))
+    val agents = pawl_list(NULL, 0);
+    for (const char **path = c->operands; *path; path++) {
+        val settings = pawl_agent_file(*path);
+        if (val_failed(settings))
+            return cli_refuse(c, settings);
+        agents = pawl_append(agents, settings);
+    }
+    if (!settings_open_scheduled(c, &(cli_opening){.create = true, .driving = DRIVE_ALL, .agents = agents}))
         return CODE_USAGE;
     pen_line(&c->err, INK_DIM, "Driving every run that this program has the workflow for. Ctrl-C stops.");
+    size_t schedules = val_len(pawl_schedules(c->host));
+    if (schedules > 0)
+        pen_line(&c->err, INK_DIM, "Keeping %s: %s", format_count((int64_t)schedules, "schedule").text,
+                 cli_suggest(c, "schedules", NULL, NULL));
     struct pollfd stop = {.fd = interrupts_fd(c->interrupts), .events = POLLIN};
     while (poll(&stop, 1, -1) < 0 && errno == EINTR)
         continue;
@@ -94,13 +122,15 @@ const cli_command RESUME_COMMAND = {
     RESUME_OPTIONS,
     resume};
 
-const cli_command WORK_COMMAND = {"work",
-                                  "",
-                                  0,
-                                  0,
-                                  "Keep driving every run, until stopped",
-                                  "It picks up runs as they are queued, approved, signalled or due, and logs "
-                                  "a line when one starts, waits\n"
-                                  "or ends. Any number of workers can share a store.",
-                                  WORK_OPTIONS,
-                                  work};
+const cli_command WORK_COMMAND = {
+    "work",
+    "[AGENT.yaml...]",
+    0,
+    SIZE_MAX,
+    "Keep driving every run, until stopped",
+    "It picks up runs as they are queued, approved, signalled or due, and logs "
+    "a line when one starts, waits\n"
+    "or ends. Any number of workers can share a store. It also starts the runs of stored schedules,\n"
+    "to which it first adds those of the agents that are named.",
+    WORK_OPTIONS,
+    work};

@@ -43,7 +43,8 @@ static void warn_if_settled(cli *c)
 {
     const char *id = cli_value(c, "id");
     bool has_settings = cli_value(c, "model") || cli_value(c, "budget") || cli_value(c, "policy") ||
-                        cli_value(c, "session") || cli_value(c, "profile") || cli_value(c, "queue");
+                        cli_value(c, "session") || cli_value(c, "profile") || cli_value(c, "queue") ||
+                        cli_value(c, "notify");
     if (id && has_settings && val_is_str(val_get(pawl_report(c->host, id), "id"), id))
         pen_line(&c->err, INK_WARN,
                  "Note: run %s exists, and keeps the model, budget and policy that it started with.", id);
@@ -89,6 +90,7 @@ static const cli_option OPTIONS[] = {
     {"opener", "NAME", "answer with this opener, in place of a message"},
     SETTINGS_OPTIONS,
     {"queue", "YAML", "wait for a place in this queue"},
+    {"notify", "YAML", "tell these commands or webhooks when the run needs someone or ends"},
     QUIET_OPTION,
     {NULL}};
 
@@ -103,6 +105,7 @@ const cli_command RUN_COMMAND = {
     "  --model '{provider: openai, name: qwen3, base_url: \"http://127.0.0.1:8080/v1\"}'\n"
     "  --budget '{cost: 2.50, time: 10m}'\n"
     "  --queue '{name: gpu, limit: 2}'\n"
+    "  --notify '{command: [./tell.sh], on: [request, failed]}'\n"
     "  --policy '[{effect: restart, action: approve}]'",
     OPTIONS,
     run};

@@ -132,9 +132,11 @@ static int serve(cli *c)
     server *s = failure ? NULL : server_new(a, &config, &failure);
     if (!s)
         return cli_refuse(c, failure);
-    bool opened = cli_open(
-        c,
-        &(cli_opening){.create = true, .driving = DRIVE_ALL, .observer = server_observe, .observer_data = s});
+    bool opened = settings_open_scheduled(c, &(cli_opening){.create = true,
+                                                            .driving = DRIVE_ALL,
+                                                            .observer = server_observe,
+                                                            .observer_data = s,
+                                                            .agents = config.agents});
     if (opened && !(failure = check_agents(c, config.agents))) {
         announce(c, &l, &config, made_secret);
         failure = server_run(s, a, c->host, interrupts_fd(c->interrupts));

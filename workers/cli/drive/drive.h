@@ -27,3 +27,6 @@ typedef struct {
 } drive_batch;
 
 int drive_many(cli *c, const drive_batch *batch);
+
+/* Gives each of these notifications that is due one attempt, and says if any is still not delivered. */
+void drive_notifications(cli *c, val ids);

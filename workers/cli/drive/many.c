@@ -1,6 +1,7 @@
 #include "engine/value/json.h"
 #include "journal/base/map.h"
 #include "sdk/frame.h"
+#include "sdk/notify/notify.h"
 #include "workers/cli/drive/ask.h"
 #include "workers/cli/drive/drive.h"
 #include "workers/cli/drive/interrupts.h"
@@ -194,6 +195,14 @@ static void explain(const pass *p, int64_t started_ms)
         standing_put_command(c, &c->err, "Unless `work` is running:", "resume", NULL, NULL);
 }
 
+static void deliver(const pass *p)
+{
+    val ids = NULL;
+    for (size_t i = 0; i < p->batch->count && !p->detach; i++)
+        ids = notify_undelivered(p->cli->host, p->kept, p->batch->jobs[i].id, ids);
+    drive_notifications(p->cli, ids);
+}
+
 int drive_many(cli *c, const drive_batch *batch)
 {
     pass p = {.cli = c, .batch = batch, .kept = frame_arena(), .detach = cli_value(c, "detach") != NULL};
@@ -211,6 +220,7 @@ int drive_many(cli *c, const drive_batch *batch)
     put_results(&p);
     if (!c->json)
         explain(&p, started_ms);
+    deliver(&p);
     if (interrupts_code(c->interrupts)) {
         pen_line(&c->err, INK_WARN,
                  "Stopped. Finished work is kept, and the same command continues the rest.");

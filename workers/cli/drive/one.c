@@ -1,3 +1,5 @@
+#include "sdk/frame.h"
+#include "sdk/notify/notify.h"
 #include "workers/cli/drive/ask.h"
 #include "workers/cli/drive/drive.h"
 #include "workers/cli/drive/interrupts.h"
@@ -78,7 +80,9 @@ int drive_one(cli *c, const char *run)
                      ? " is being driven by another process; watching it."
                      : "");
     live_begin(c->live, report);
-    return conclude(c, report, wait_and_ask(c, id));
+    int code = conclude(c, report, wait_and_ask(c, id));
+    drive_notifications(c, notify_undelivered(c->host, frame_arena(), id, NULL));
+    return code;
 }
 
 int drive_turn(cli *c, const char *run, bool *ended)
@@ -99,5 +103,6 @@ int drive_turn(cli *c, const char *run, bool *ended)
     *ended = standing_has_ended(outcome);
     int code = conclude(c, report, outcome);
     pen_flush(&c->out);
+    drive_notifications(c, notify_undelivered(c->host, frame_arena(), run, NULL));
     return code;
 }
