@@ -99,6 +99,7 @@ class Batch:
                 self.kills.update({"all": 1, "in a step body": in_body, "in a commit": in_commit})
             else:
                 assert not in_body, "a process that was not killed left a step half done"
+            self.release_quarantined()
             self.answer_requests()
         self.kills["left a run in doubt"] = len(self.left_doubt)
         outputs = sorted(report["output"] for report in self.reports)
@@ -145,6 +146,14 @@ class Batch:
         self.recorded = recorded
         for step in steps.keys() - recorded.keys():
             self.cut_short.setdefault(step, len(self.moments))
+
+    def release_quarantined(self):
+        """Three kills with no progress between them look like a run that crashes its process."""
+        for report in self.reports:
+            if report["status"] == "quarantined":
+                assert report["error"]["code"] == "crashed"
+                self.victim("retry", report["id"], "--detach")
+                self.kills["quarantined a run"] += 1
 
     def answer_requests(self):
         for request in (request for report in self.reports for request in report["waiting"]):
