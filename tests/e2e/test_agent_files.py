@@ -1,7 +1,7 @@
 """What agent files mean, and what is said about broken ones."""
 
 import pytest
-from harness import BAD_INPUT
+from harness import BAD_INPUT, tool
 
 MODEL = "model: {provider: script, rules: [{say: hi}]}\n"
 TOOL = MODEL + "tools:\n  - name: t\n    command: [cat]\n"
@@ -139,3 +139,20 @@ def test_a_fault_in_a_named_file_is_placed_there(pawl, folder):
 )
 def test_a_key_written_into_the_file_is_refused_without_being_repeated(pawl, folder, text):
     assert "sk-made-up" not in pawl("check", folder.write("ops.yaml", text), code=BAD_INPUT).stderr
+
+
+@pytest.mark.parametrize("effect", ["restrat", ["other", "restrat"]])
+def test_a_misspelt_rejection_is_refused_before_a_later_rule_can_approve(pawl, folder, effect):
+    rules = [{"effect": effect, "action": "reject"}, {"action": "approve"}]
+    restart = tool("restart", effect="destructive")
+    for keys, options in ({"policy": rules}, ()), ({}, ("--policy", folder.write("rules.yaml", rules))):
+        said = pawl("run", folder.agent(restart, **keys), "go", *options, code=BAD_INPUT).stderr
+        assert 'no tool "restrat"' in said and '(did you mean "restart"?)' in said
+    assert folder.ledger() == []
+
+
+def test_a_shared_policy_may_name_the_tools_of_other_agents(pawl, folder):
+    rules = [{"effect": ["drop_table", "restart?", "budget"], "action": "reject"}, {"action": "approve"}]
+    rules.append({"effect": "restarts", "action": "reject"})  # no rule after it approves
+    pawl("run", folder.agent(tool("restart", effect="destructive"), policy=rules), "go")
+    assert folder.ledger() == ["restart"]

@@ -171,6 +171,45 @@ static val apply_options(arena *a, val settings, const agentfile_sources *source
                       targets ? targets : val_get(settings, "notify"), NULL);
 }
 
+/* `known` is an object whose keys are the effects that there are. */
+static val check_near_miss(arena *a, const node *root, val names, val known)
+{
+    if (val_kind_of(names) == VAL_STR)
+        names = VAL_LIST_OF(a, names);
+    for (size_t i = 0; val_at(names, i); i++) {
+        const char *name = val_str_or(val_at(names, i), "*");
+        const char *near = val_get(known, name) || strpbrk(name, "*?") ? NULL : text_nearest_key(name, known);
+        if (near)
+            return val_fail(a, "invalid",
+                            "%s has no tool \"%s\", which its policy holds back (did you mean \"%s\"?); "
+                            "for another agent's tool, write '%s*'",
+                            root->source, name, near, name);
+    }
+    return NULL;
+}
+
+/* A misspelt name in a rule that holds calls back would let a later rule approve them. Agents may share a
+ * policy, so only a near miss is refused, and only where the file shows every tool. */
+static val check_held_back(arena *a, val settings, const node *root)
+{
+    val agent = val_get(settings, "agent"), tools = val_get(agent, "tools"),
+        rules = val_get(settings, "policy");
+    if (!tools || val_get(agent, "mcp") || val_get(agent, "plugins"))
+        return NULL;
+    val known = val_object(a, "budget", val_null(), NULL), failure = NULL;
+    for (size_t i = 0; i < val_len(tools); i++)
+        known = val_with(a, known, val_str_or(val_get(val_at(tools, i), "name"), ""), val_null());
+    bool later_approves = false;
+    for (size_t i = val_len(rules); i > 0 && !failure; i--) {
+        val rule = val_at(rules, i - 1);
+        if (val_is_str(val_get(rule, "action"), "approve"))
+            later_approves = true;
+        else if (later_approves)
+            failure = check_near_miss(a, root, val_get(rule, "effect"), known);
+    }
+    return failure;
+}
+
 /* What no part can know alone. `root` is the agent file, if there is one. */
 static val check_whole(arena *a, val settings, const node *root, const char *budget_option)
 {
@@ -188,7 +227,8 @@ static val check_whole(arena *a, val settings, const node *root, const char *bud
                          "price: {input: 0.40, output: 1.60}; or limit tokens instead",
                          model_without_price(model) && val_get(model, "price") ? "fallback" : "model");
     }
-    return settings;
+    val failure = root ? check_held_back(a, settings, root) : NULL;
+    return failure ? failure : settings;
 }
 
 val agentfile_settings(arena *a, const agentfile_sources *sources)
