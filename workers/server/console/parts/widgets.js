@@ -4,7 +4,7 @@
 import { me } from '../lib/api.js';
 import { h, icon, place } from '../lib/dom.js';
 import { count, moment, relative, words } from '../lib/format.js';
-import { write } from '../lib/json.js';
+import { prose, write } from '../lib/json.js';
 
 const TONES = {
   good: ['completed', 'done', 'approved', 'approve', 'allow'],
@@ -12,6 +12,7 @@ const TONES = {
   warn: ['waiting', 'in_doubt', 'approval', 'blocked', 'tripped', 'cancelling'],
   busy: ['running', 'open', 'signal'],
 };
+const PREVIEW_CHARACTERS = 4000; // laying out a long value takes longer than all the rest of a page
 const COLOURED_CHARACTERS = 50000; // beyond this, a span for each token makes the page slow
 
 /** @param {string} state */
@@ -39,8 +40,14 @@ export function json(value) {
 
 /** @param {string} label @param {unknown} value Nothing is shown if it is undefined. */
 export function labelled(label, value) {
-  return value !== undefined && h('section', 'value', h('h3', '', label),
-    typeof value === 'string' && value ? h('pre', 'text', value) : json(value));
+  if (value === undefined) return null;
+  const text = prose(value);
+  const whole = () => (typeof value === 'string' && value ? h('pre', 'text', value) : json(value));
+  if (text.length <= PREVIEW_CHARACTERS) return h('section', 'value', h('h3', '', label), whole());
+  /** @type {HTMLElement} */
+  const preview = h('div', 'value', h('pre', 'text', `${text.slice(0, PREVIEW_CHARACTERS)}…`),
+    h('button', { class: 'small', click: () => void preview.replaceWith(whole()) }, `Show all ${count(text.length)} characters`));
+  return h('section', 'value', h('h3', '', label), preview);
 }
 
 /** @param {Failure} error */
