@@ -177,7 +177,9 @@ def test_a_wrong_token_is_asked_for_again_and_a_read_only_one_can_only_look(serv
 
 def test_long_lists_are_paged_searched_and_walked_by_keyboard(serve, page):
     server = serve()
-    server.plan({"fork": [{"step": f"s{n}"} for n in range(250)]}, {"step": "the last"}, id="long")
+    server.plan(
+        {"fork": [{"step": f"s{n}"} for n in range(250)]}, {"child": [{"step": "the last"}]}, id="long"
+    )
     for n in range(50):
         server.plan(id=f"short-{n}")
     server.reach("completed", "long")
@@ -194,5 +196,8 @@ def test_long_lists_are_paged_searched_and_walked_by_keyboard(serve, page):
     page.value("document.querySelector('.calls').focus()")
     page.press("End")
     page.see("#502", ".detail")
-    page.see("the last", "[aria-selected=true]")
+    page.see("child", "[aria-selected=true]")
     assert page.value("document.querySelectorAll('.call').length") < 50
+    page.click("", ".detail a.id")
+    page.see("the last", ".call")
+    page.see("long", ".facts a")

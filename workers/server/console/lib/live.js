@@ -2,7 +2,6 @@
 /** @import {Page} from './types.js' */
 import { ApiError } from './api.js';
 import { fill, h } from './dom.js';
-import { pause } from './stream.js';
 
 const REST_MS = 300;
 
@@ -20,30 +19,36 @@ export function announce(detail) {
  * @param {Page} page
  * @param {(change: Change) => boolean} matters
  * @param {() => Promise<void>} load
- * @returns {() => void} Asks for another load.
+ * @returns {(urgent?: boolean) => void} Asks for another load. One that a person waits for cuts the rest short.
  */
 export function keepFresh({ root, signal }, matters, load) {
   const trouble = h('div', {}, h('p', { class: 'loading', role: 'status' }, 'Loading…'));
   root.insertBefore(trouble, root.querySelector(':scope > header')?.nextSibling ?? root.firstChild);
-  let busy = false, due = false;
+  let busy = false, due = false, hurried = false, wake = () => {};
 
   /** @param {unknown} error */
   function report(error) {
     const missing = error instanceof ApiError && error.status === 404;
     fill(trouble, h('div', { class: 'notice bad', role: 'alert' },
       h('div', '', h('strong', '', missing ? 'Not found' : 'This could not be loaded'), h('p', '', /** @type {Error} */ (error).message)),
-      h('button', { click: refresh }, 'Try again')));
+      h('button', { click: () => refresh(true) }, 'Try again')));
   }
 
-  async function refresh() {
+  async function refresh(urgent = false) {
     due = true;
+    hurried ||= urgent;
+    if (urgent) wake();
     if (busy) return;
     busy = true;
     while (due && !signal.aborted) {
-      due = false;
+      due = hurried = false;
       const began = performance.now();
       await load().then(() => fill(trouble), report);
-      await pause(Math.max(REST_MS, performance.now() - began));
+      if (hurried) continue;
+      await new Promise((resolve) => {
+        wake = () => resolve(null);
+        setTimeout(wake, Math.max(REST_MS, performance.now() - began));
+      });
     }
     busy = false;
   }

@@ -5,9 +5,6 @@ import { parse } from './json.js';
 const RECONNECT_MS = 1000;
 const SILENCE_MS = 35000; // the server sends a comment every 10 seconds
 
-/** @param {number} ms */
-export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
 /**
  * @param {ReadableStream<Uint8Array>} body
  * @param {() => void} onBytes
@@ -63,6 +60,6 @@ export async function follow(route, signal, hear) {
     }
     if (signal.aborted || document.hidden) continue;
     hear('lost', null);
-    await pause(RECONNECT_MS);
+    await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
   }
 }

@@ -35,7 +35,7 @@ export function startRun() {
 /** @param {Run} run @param {() => void} done */
 export function cancelRun(run, done) {
   const reason = h('input', {});
-  const act = () => post(path`runs/${run.id}/cancel`, { reason: reason.value }).then(done);
+  const act = () => post(path`runs/${run.id}/cancel`, { reason: reason.value }).then(() => done());
   dialog({ title: `Cancel ${run.name}?`, verb: 'Cancel the run', danger: true, act },
     h('p', '', 'The run and its children stop for good, and their undo steps run.'), field('Reason (optional)', reason));
 }
@@ -43,7 +43,7 @@ export function cancelRun(run, done) {
 /** @param {Run} run @param {() => void} done */
 export function retryRun(run, done) {
   const once = repeatOnce();
-  const act = () => post(path`runs/${run.id}/retry`, { repeat_once: once.box.checked }).then(done);
+  const act = () => post(path`runs/${run.id}/retry`, { repeat_once: once.box.checked }).then(() => done());
   dialog({ title: `Retry ${run.name}?`, verb: 'Retry', act },
     h('p', '', 'The run goes on from the call that failed. What it had finished is kept.'), once.label);
 }

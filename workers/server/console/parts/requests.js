@@ -43,7 +43,7 @@ function resolutions(ask, decide) {
 /** @param {string} run @param {string} name @param {() => void} sent */
 export function sendSignal(run, name, sent) {
   const named = h('input', { value: name, required: true }), value = editor('null');
-  const act = () => post(path`runs/${run}/signals/${named.value}`, typed(value.value)).then(sent);
+  const act = () => post(path`runs/${run}/signals/${named.value}`, typed(value.value)).then(() => sent());
   dialog({ title: 'Send a signal', verb: 'Send', act }, field('Name', named), field('Value, as JSON', value));
 }
 

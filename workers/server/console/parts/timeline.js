@@ -2,10 +2,10 @@
 // of the history are fetched, so the length of a run costs the page nothing.
 /** @import {Call, Report} from '../lib/types.js' */
 import { get, path } from '../lib/api.js';
-import { fill, h, paint } from '../lib/dom.js';
+import { fill, h, paint, place } from '../lib/dom.js';
 import { clock, cost, count, duration, hasEnded, moment, plural } from '../lib/format.js';
 import { rerunFrom } from './commands.js';
-import { badge, command, empty, facts, failure, labelled, tone } from './widgets.js';
+import { badge, command, empty, facts, failure, labelled, runLink, tone } from './widgets.js';
 
 const ROW_PX = 34; // as .call in views.css
 const PAGE_ROWS = 200;
@@ -46,6 +46,7 @@ function cells(call, began, now) {
 
 /** @param {string} run @param {Call} call */
 function details(run, call) {
+  const child = call.notes.find(({ kind }) => kind === 'child')?.text.replace('started run ', '');
   return [
     h('div', 'line', h('h2', '', call.name), badge(stateOf(call))),
     facts({
@@ -54,6 +55,8 @@ function details(run, call) {
       Took: call.ended !== undefined && duration(call.ended - call.started),
       Cost: call.cost > 0 && cost(call),
       Tokens: call.tokens > 0 && count(call.tokens),
+      'Child run': child && runLink(child),
+      Siblings: child && h('a', { href: place('runs', '', { parent: run }) }, 'All children of this run'),
     }),
     call.error && failure(call.error),
     call.notes.length > 0 && h('ol', 'notes', call.notes.map((note) => h('li', '', h('span', 'muted', clock(note.time)), note.text))),
@@ -71,6 +74,7 @@ export class Timeline {
   fresh = new Set();
   /** @type {Map<number, HTMLElement>} Rows outlive a redraw, or a click that spans one would be lost. */
   shown = new Map();
+  loading = false;
   total = 0;
   chosen = -1;
   /** @type {Report | undefined} */
@@ -120,12 +124,13 @@ export class Timeline {
     if (run.sequence !== this.run?.sequence || run.status !== this.run.status) this.fresh.clear();
     this.run = run;
     const { list } = this;
+    this.loading = true;
     await Promise.all(this.stalePages().map(async (page) => {
       const { calls, total } = await get(path`runs/${run.id}/history?offset=${page * PAGE_ROWS}&limit=${PAGE_ROWS}`);
       this.pages.set(page, calls);
       this.fresh.add(page);
       this.total = total;
-    }));
+    })).finally(() => (this.loading = false));
     const following = list.scrollTop > 0 && list.scrollTop + list.clientHeight >= list.scrollHeight - 2;
     this.rows.style.height = `${this.total * ROW_PX}px`;
     if (following) list.scrollTop = list.scrollHeight;
@@ -160,7 +165,7 @@ export class Timeline {
     fill(this.summary, `${plural(this.total, 'call')} over ${duration(now - began)}`);
     if (this.chosen >= first && this.chosen < end) this.list.setAttribute('aria-activedescendant', `call-${this.chosen}`);
     else this.list.removeAttribute('aria-activedescendant');
-    if (this.stalePages().length) this.refresh();
+    if (this.stalePages().length && !this.loading) this.refresh();
   }
 
   /** @param {number} row @param {number} began @param {number} now */

@@ -25,8 +25,8 @@ function title(run, refresh) {
   ];
 }
 
-/** @param {Report} run @param {boolean} hasChildren */
-function overview(run, hasChildren) {
+/** @param {Report} run */
+function overview(run) {
   const waits = run.waiting.filter((wait) => !needsPerson(wait));
   return [
     h('div', 'card', facts({
@@ -36,7 +36,6 @@ function overview(run, hasChildren) {
       Tokens: run.tokens > 0 && count(run.tokens),
       Session: run.session && h('a', { href: place('sessions', run.session) }, run.session),
       Parent: run.parent && runLink(run.parent),
-      Children: hasChildren && h('a', { href: place('runs', '', { parent: run.id }) }, 'Show them'),
     })),
     run.error && failure(run.error),
     run.status === 'running' && !run.driven && h('div', 'notice warn', 'Its process has gone. It goes on when a worker that has its workflow takes it up.'),
@@ -51,9 +50,9 @@ export function runView(page) {
   const tab = ['trace', 'audit'].find((name) => name === page.query.get('tab')) ?? 'timeline';
   const header = h('header', '', h('h1', '', 'Run')), summary = h('div', 'stack'), tabs = h('nav', { class: 'tabs', 'aria-label': 'Views of the run' });
   const requests = requestList(false), body = h('div', '');
-  const timeline = new Timeline(() => refresh());
+  const timeline = new Timeline(() => refresh(true));
   page.root.append(header, summary, requests.element, tabs, body);
-  let id = page.name, following = false, hasChildren = false, seen = -1;
+  let id = page.name, following = false;
 
   /** @param {Report} run */
   async function loadTab(run) {
@@ -63,12 +62,6 @@ export function runView(page) {
     }
     const answer = await get(path`runs/${id}/${tab}`);
     paint(body, answer, () => (tab === 'trace' ? trace(answer.events) : audit(answer.rows)));
-  }
-
-  /** @param {Report} run */
-  async function loadChildren(run) {
-    if (!hasChildren && seen !== run.sequence) hasChildren = (await get(path`runs?parent=${id}&limit=1`)).runs.length > 0;
-    seen = run.sequence;
   }
 
   const refresh = keepFresh(page,
@@ -83,13 +76,12 @@ export function runView(page) {
           if (type !== 'delta' && type !== 'lost') refresh();
         }).then(() => (following = false));
       }
-      const showSummary = () => paint(summary, [{ ...run, sequence: 0, updated: hasEnded(run) && run.updated }, hasChildren], () => overview(run, hasChildren));
       paint(header, [run.status, run.cancelling], () => title(run, refresh));
-      showSummary();
+      paint(summary, [run.status, run.driven, run.cost, run.tokens, run.error, run.waiting], () => overview(run));
       paint(tabs, id, () => ['timeline', ...(run.workflow === 'pawl.agent' ? ['trace'] : []), 'audit'].map((name) =>
         h('a', { href: place('runs', id, { tab: name }), 'aria-current': name === tab && 'page' }, words(name))));
       requests.show(await asksOf(run));
-      await Promise.all([loadTab(run), loadChildren(run).then(showSummary)]);
+      await loadTab(run);
     });
 
   const ticker = setInterval(() => following && timeline.draw(), 1000);

@@ -34,7 +34,7 @@ export function runsView(page) {
     Object.assign(filter, change, { before: '' });
     history.replaceState(null, '', place('runs', '', filter));
     edits++;
-    refresh();
+    refresh(true);
   }
 
   /** @param {Run[]} runs @param {string | null} next */

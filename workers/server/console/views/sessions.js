@@ -18,7 +18,7 @@ export function sessionsView(page) {
   const search = searchBox('Search by name', q, (text) => {
     [q, offset] = [text, 0];
     history.replaceState(null, '', place('sessions', '', { q }));
-    refresh();
+    refresh(true);
   });
   page.root.append(heading('Sessions', 'Conversations, most recently used first.'), h('div', 'filters', search), results);
   const refresh = keepFresh(page, ({ type }) => type === 'runs', async () => {
