@@ -5,6 +5,9 @@
 #include "engine/spend.h"
 #include "journal/store.h"
 
+/* notify/RUN holds a copy of a run's setting "notify", so that it can tell of damage to its records. */
+#define TARGET_ROWS "notify/"
+
 enum { DERIVED_ID_LEN = 20 };
 
 /* `family` is NULL for a root. */

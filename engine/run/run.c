@@ -24,6 +24,17 @@ bool run_has_begun(const run *r)
     return r->tree.next_id > 1;
 }
 
+static void keep_targets(run *r)
+{
+    arena *a = &r->batch.arena;
+    val targets = val_get(r->settings, "notify");
+    if (val_len(targets) > 0)
+        run_change(r, (row_change){ROW_CREATE,
+                                   .row = {arena_printf(a, TARGET_ROWS "%s", r->id),
+                                           .body = record_body(a, &targets, 1)},
+                                   r->id});
+}
+
 static void load(run *r, const claimed_run *claimed, const run_detail *detail)
 {
     check_tree(r, tree_load(&r->tree, claimed->records, claimed->record_count));
@@ -38,8 +49,10 @@ static void load(run *r, const claimed_run *claimed, const run_detail *detail)
     r->settings = record_field(&r->arena, val_slice(r->packed_settings), 0);
     r->family = start[START_FAMILY];
     val input = start[START_INPUT] ? start[START_INPUT] : val_null();
-    if (claimed->info.epoch == 1 || !run_has_begun(r))
+    if (claimed->info.epoch == 1 || !run_has_begun(r)) {
         run_emit(r, EVENT_RUN_STARTED, r->workflow, 0, input);
+        keep_targets(r);
+    }
     run_absorb(r, claimed->inbox, claimed->inbox_count);
     trial_judge(r, &claimed->info, detail);
     nest_start_top(r, input);

@@ -114,13 +114,14 @@ static void add_starts(const news *n, const run_info *info, buf *starts)
     }
 }
 
+/* As much of a run's settings as is known without its records. */
 static val stored_settings(pawl_host *h, arena *a, const char *run_id)
 {
-    store_record *start = NULL;
-    size_t count = 0;
-    bool readable =
-        store_read(h->store, &(store_reader){a}, run_id, 1, 1, &start, &count) == STORE_OK && count > 0;
-    return readable ? settings_of_start(a, start) : NULL;
+    const char *key = arena_printf(a, TARGET_ROWS "%s", run_id);
+    store_row row = {0};
+    if (!key || store_get_row(h->store, &(store_reader){a}, key, &row) != STORE_OK || row.version == 0)
+        return NULL;
+    return val_object(a, "notify", record_field(a, row.body, 0), NULL);
 }
 
 void notify_announce(void *host, run *r, const char *what, const char *occasion, val about)

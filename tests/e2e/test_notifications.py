@@ -120,6 +120,25 @@ def test_a_webhook_is_never_sent_unsigned_and_a_refusal_can_be_retried(pawl, fol
     assert [verified(post)["event"] for post in hook.posts] == ["completed"] * 2
 
 
+def test_a_run_whose_records_are_damaged_tells_of_its_quarantine(pawl, folder):
+    speak = {"name": "speak", "command": ["printf", "%s%s", "only in ", "a result"]}
+    rules = [{"user": ".", "call": {"name": "speak"}}, {"call": {"name": "wipe"}}]
+    model = {"provider": "script", "rules": rules}
+    agent = folder.agent(speak, tool("wipe", effect="destructive"), model=model, notify=TO_FILE)
+    pawl("run", agent, "Go", "--id", "r", code=NEEDS_SOMEONE)
+    pawl("approve", pawl.request())
+    data = folder / ".pawl/data.mdb"
+    data.write_bytes(data.read_bytes().replace(b"only in a result", b"ONLY IN A RESULT"))
+    worker = pawl.start("work", "--quiet")
+    wait_until(lambda: len(heard(folder)) == 2)
+    worker.terminate()
+    finish(worker)
+    assert [(told["event"], told["run"]) for told in heard(folder)] == [
+        ("request", "r"),
+        ("quarantined", "r"),
+    ]
+
+
 @pytest.mark.parametrize(
     ("target", "said"),
     [
