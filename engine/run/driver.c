@@ -49,6 +49,11 @@ size_t driver_run_count(const driver *d)
     return d->runs.count;
 }
 
+bool driver_holds(const driver *d, const char *id)
+{
+    return map_get(&d->runs, slice_of(id)) != NULL;
+}
+
 static void adjourn(driver *d, run *r, bool leaving)
 {
     if (!trial_adjourn(r, leaving))

@@ -12,6 +12,7 @@ void driver_free(driver *d);
 
 size_t driver_room(const driver *d); /* how many more runs it can take */
 size_t driver_run_count(const driver *d);
+bool driver_holds(const driver *d, const char *id);
 /* False if there was no memory even to hand the run back later. */
 bool driver_adopt(driver *d, const claimed_run *claimed);
 /* Takes the effect back, and frees it. */

@@ -237,7 +237,26 @@ static void hand_back(pump *p, const run_info *info)
                    &a};
     store_write(p->host->store, &(store_op *){&op}, 1, host_now(p->host));
     arena_free(&a);
+    p->may_own_strays |= op.result == STORE_FAILED;
     p->wake_ms = time_earlier(p->wake_ms, wake_ms);
+}
+
+/* A write that was reported failed may have taken effect: a claim, or a commit whose repeat is then fenced.
+ * Nobody takes a run from a living owner, so this one must let go. The store refuses it for others' runs. */
+static void hand_back_strays(pump *p)
+{
+    arena a = {0};
+    run_info *runs = NULL;
+    size_t count = 0;
+    const run_filter running = {RUN_BIT(RUN_RUNNING)};
+    p->may_own_strays =
+        store_list_runs(p->host->store, &(store_reader){&a}, &running, &runs, &count) != STORE_OK;
+    for (size_t i = 0; i < count && !p->may_own_strays; i++)
+        if (runs[i].owned && !driver_holds(p->driver, runs[i].id))
+            hand_back(p, &runs[i]);
+    arena_free(&a);
+    if (p->may_own_strays)
+        p->wake_ms = time_earlier(p->wake_ms, host_now(p->host) + CLAIM_AGAIN_MS);
 }
 
 static void adopt_claimed(pump *p)
@@ -301,12 +320,16 @@ void pump_written(pump *p)
     for (size_t i = 0; i < BUF_COUNT(&p->batch, store_op *); i++) {
         if (ops[i]->result == STORE_OK)
             follow_up(p, ops[i]);
+        p->may_own_strays |= i < p->commit_count ? ops[i]->result == STORE_FENCED
+                                                 : ops[i] == &p->claim && ops[i]->result == STORE_FAILED;
         if (i < p->commit_count)
             driver_written(p->driver, ops[i]);
     }
     ticker_written(&p->ticker, p->host);
     if (p->claiming)
         adopt_claimed(p);
+    if (p->may_own_strays)
+        hand_back_strays(p);
     arena_free(&p->claimed);
     board_finish_submissions(&p->host->board, &p->submissions);
     buf_truncate(&p->batch, 0);

@@ -22,7 +22,8 @@ typedef struct {
     store_op claim;
     arena claimed;
     bool writing, claiming, claim_wanted, draining, failing;
-    int64_t wake_ms; /* when a parked run falls due */
+    bool may_own_strays; /* runs that the store says are this owner's, and that the driver does not hold */
+    int64_t wake_ms;     /* when a parked run falls due */
 } pump;
 
 bool pump_open(pump *p, pawl_host *host); /* false if out of memory */

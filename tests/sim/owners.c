@@ -64,7 +64,6 @@ static void write_or_fail(store *s, store_op *const *ops, size_t count, int64_t 
     if (o->next_write == TALLY_COUNT)
         return;
     tally(o->next_write);
-    o->misinformed |= o->next_write == FAULT_WRITE_UNKNOWN;
     o->next_write = TALLY_COUNT;
     for (size_t i = 0; i < count; i++)
         op_refuse(ops[i], STORE_FAILED, "the disk did not answer");
@@ -129,7 +128,6 @@ void owner_start(owner *o, bool changed_build)
     faulty_backend = *client->store->backend;
     faulty_backend.write = write_or_fail;
     o->host.store->backend = &faulty_backend;
-    o->misinformed = false;
     o->life = newest_life;
     o->phase = OWNER_IDLE;
     o->wants_turn = true;

@@ -198,7 +198,7 @@ static void calm(void)
     sim_trace("the faults stop");
     for (size_t i = 0; i < OWNERS; i++) {
         owners[i].next_write = TALLY_COUNT;
-        if (owners[i].changed_build || owners[i].misinformed)
+        if (owners[i].changed_build)
             owner_crash(&owners[i]);
         owner_come_back(&owners[i]);
     }

@@ -30,7 +30,6 @@ typedef struct {
     uint64_t life;            /* the store's name for this process */
     list launched, performed; /* of effect */
     bool wants_turn, changed_build;
-    bool misinformed;       /* of a write; only a restart frees the runs that it then holds unawares */
     event_tally next_write; /* the fault that its next write meets, or TALLY_COUNT */
 } owner;
 
