@@ -159,9 +159,12 @@ static bool move(bool *polled)
 
 static const shadow_run *first_unfinished(void)
 {
-    for (size_t i = 0; i < RUN_COUNT; i++)
-        if (!status_ended(RUN_AT(i)->status))
-            return RUN_AT(i);
+    for (size_t i = 0; i < RUN_COUNT; i++) {
+        const shadow_run *r = RUN_AT(i);
+        INVARIANT(r);
+        if (!status_ended(r->status))
+            return r;
+    }
     return NULL;
 }
 
@@ -207,7 +210,8 @@ static void calm(void)
         if (!move(&polled))
             break;
     const shadow_run *stuck = first_unfinished();
-    REQUIRE(!stuck, "every run settles", "run %s is still %s", stuck->id, status_name(stuck->status));
+    if (stuck)
+        sim_violated("every run settles", "run %s is still %s", stuck->id, status_name(stuck->status));
 }
 
 const char *sim_play(uint64_t seed, bool tracing)
