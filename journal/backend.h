@@ -20,7 +20,10 @@ typedef struct {
     store_result (*get_row)(store *s, store_reader *r, const char *key, store_row *row);
     store_result (*read_blobs)(store *s, store_reader *r, const digest *head, store_blob **blobs,
                                size_t *count);
+    store_result (*read_kept)(store *s, store_reader *r, const char *id, store_blob **blobs, size_t *count);
     store_result (*renew)(store *s, store_reader *r, const char ***runs, size_t *count);
+    store_result (*verify)(store *s, store_check *check, problem *p);
+    bool (*backup)(store *s, const char *folder, problem *p);
     int (*hint_fd)(store *s);
     void (*clear_hint)(store *s);
     store *(*open_again)(store *s, problem *p);

@@ -24,6 +24,12 @@ static bool check_command(const store_command *command, problem *p)
         return problem_set(p, "there is no command of type %u", (unsigned)command->type);
     if (!check_id(command->run, p))
         return false;
+    const store_past *past = command->past;
+    if (past && ((unsigned)past->status >= RUN_STATUS_COUNT || !(RUN_BIT(past->status) & RUN_ENDED) ||
+                 past->replay_from == 0 || past->replay_from > command->record_count + 1))
+        return problem_set(
+            p, "run %s: a run that is brought in must have ended, and replay from one of its records",
+            command->run);
     return command->type != COMMAND_START ||
            (check_name("workflow name", command->workflow, LIMIT_ID_BYTES, p) &&
             (!command->parent || check_id(command->parent, p)));
@@ -77,6 +83,10 @@ bool op_check_arguments(const store_op *op, problem *p)
         return check_commit(&op->commit, p);
     case OP_PURGE:
         return check_id(op->purge, p);
+    case OP_PURGE_FAMILY:
+        return check_id(op->family.root, p);
+    case OP_DISCARD:
+        return check_id(op->discard.run, p) && check_submission(&op->discard.with, p);
     }
     return problem_set(p, "there is no operation of type %u", (unsigned)op->type);
 }
@@ -94,6 +104,8 @@ void op_clear_results(store_op *op)
         op->commit.stored_status = RUN_RUNNING;
         op->commit.inbox = NULL;
         op->commit.inbox_count = 0;
+    } else if (op->type == OP_PURGE_FAMILY) {
+        op->family.run_count = 0;
     }
 }
 

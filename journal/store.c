@@ -91,11 +91,40 @@ store_result store_read_blobs(store *s, store_reader *r, const digest *head, sto
     return s->backend->read_blobs(s, r, head, blobs, count);
 }
 
+store_result store_read_kept(store *s, store_reader *r, const char *id, store_blob **blobs, size_t *count)
+{
+    *blobs = NULL;
+    *count = 0;
+    return s->backend->read_kept(s, r, id, blobs, count);
+}
+
 store_result store_renew(store *s, store_reader *r, const char ***runs, size_t *count)
 {
     *runs = NULL;
     *count = 0;
     return s->backend->renew(s, r, runs, count);
+}
+
+store_result store_verify(store *s, store_check *check, problem *p)
+{
+    return s->backend->verify(s, check, p);
+}
+
+static bool is_folder(const char *location)
+{
+    return location && *location && strcmp(location, "memory:") != 0 && !strstr(location, "://");
+}
+
+bool store_backup(store *s, const char *folder, problem *p)
+{
+    return is_folder(folder) ? s->backend->backup(s, folder, p)
+                             : problem_set(p, "a copy of a store goes into a folder; name one");
+}
+
+bool store_compact(const char *location, uint64_t *bytes_before, uint64_t *bytes_after, problem *p)
+{
+    return is_folder(location) ? kv_compact_lmdb(location, bytes_before, bytes_after, p)
+                               : problem_set(p, "only a store in a folder can be compacted; name one");
 }
 
 int store_hint_fd(store *s)

@@ -94,6 +94,14 @@ typedef enum {
     COMMAND_MESSAGE /* into the inbox */
 } command_type;
 
+/* What a run that comes from another store brings besides its records. */
+typedef struct {
+    run_status status; /* one that has ended */
+    int64_t created_ms, updated_ms;
+    uint64_t replay_from;
+    slice detail;
+} store_past;
+
 /* A command that reaches a run with no owner makes it `queued`, unless it is quarantined. */
 typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): fields are in reading order
     command_type type;
@@ -106,6 +114,7 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): fields are
     size_t record_count;
     const store_blob *blobs;
     size_t blob_count;
+    const store_past *past; /* if not NULL, the run is created as it ended */
 } store_command;
 
 /* A row is shared between runs: a request, a budget, a session's head, a queue's count. */
@@ -206,7 +215,22 @@ typedef struct {
     size_t inbox_count;
 } store_commit;
 
-typedef enum { OP_SUBMIT, OP_CLAIM, OP_COMMIT, OP_PURGE } store_op_type;
+/* Purges all the runs of a family, or none: STORE_CONFLICT if one has not ended, or has changed since
+ * `unchanged_since_ms`. The root itself may be gone already. */
+typedef struct {
+    const char *root;
+    int64_t unchanged_since_ms;
+    size_t run_count; /* result */
+} store_family_purge;
+
+/* Deletes a run that cannot be read, whatever its status, with its rows. What only its damaged parts lead
+ * to stays behind. STORE_CONFLICT if it is whole, or if its owner is alive. */
+typedef struct {
+    const char *run;
+    store_submission with; /* takes effect with it; commands that would be refused are left out */
+} store_discard;
+
+typedef enum { OP_SUBMIT, OP_CLAIM, OP_COMMIT, OP_PURGE, OP_PURGE_FAMILY, OP_DISCARD } store_op_type;
 
 typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): fields are in reading order
     store_op_type type;
@@ -217,6 +241,8 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): fields are
         /* Deletes an ended run with its records, its rows and the blobs that only it keeps.
          * STORE_CONFLICT if it has not ended. */
         const char *purge;
+        store_family_purge family;
+        store_discard discard;
     };
     arena *arena; /* for its results */
     /* Results */
@@ -258,6 +284,32 @@ store_result store_get_row(store *s, store_reader *r, const char *key, store_row
 /* The blob `head` and all its ancestors, oldest first. */
 store_result store_read_blobs(store *s, store_reader *r, const digest *head, store_blob **blobs,
                               size_t *count);
+/* Every blob that the run keeps, and their ancestors: each once, and after its parent. */
+store_result store_read_kept(store *s, store_reader *r, const char *id, store_blob **blobs, size_t *count);
+
+typedef struct {
+    char kind[8];   /* "run", "row" or "store" */
+    char name[512]; /* a run's id, a row's key, or a part of the store */
+} store_place;
+
+/* A check of all that is stored. Zero it to begin. Damage may crash the process that looks at it; if this
+ * is in shared memory, another process can then blame `at`, and go on past it by calling again. */
+typedef struct {
+    void (*found)(const store_place *place, const char *why, void *data); /* may name a place twice */
+    void *data;
+    uint64_t next[2]; /* the back end's business */
+    store_place at;
+    uint64_t work; /* rises while the check gets on; 0 in a long part that cannot loop */
+    uint64_t runs, records, rows;
+} store_check;
+
+/* STORE_OK once it has looked at everything, whatever it found. It writes nothing, and stops no writer. */
+store_result store_verify(store *s, store_check *check, problem *p);
+/* Makes a folder that is missing or empty a synced copy of one state of the store, while others write. The
+ * copy is a store. A back end that has its own tools for this may refuse. */
+bool store_backup(store *s, const char *folder, problem *p);
+/* Gives free space back to the system. It may refuse while the store is open, in this process too. */
+bool store_compact(const char *location, uint64_t *bytes_before, uint64_t *bytes_after, problem *p);
 
 /* Tells the store that this owner is alive, does its housekeeping, and returns the ids of the runs that it
  * owns and that have unread commands. An owner calls it after each hint, and about once a second. */
@@ -273,6 +325,7 @@ typedef struct {
     /* Once a folder holds more than this, submissions and commits fail until runs are purged or rows
      * deleted. 0 for as much as the back end can hold. */
     uint64_t quota_bytes;
+    bool *damaged; /* may be NULL; set if the store fails to open because it is damaged */
 } store_options;
 
 /* `location` is a folder, or "memory:" for a store that ends with its last handle. Each handle is an owner

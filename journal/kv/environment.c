@@ -147,7 +147,14 @@ static int open_tables(environment *e, bool is_new, store_identity *identity, bo
     return error;
 }
 
-static bool check_data_file(int folder, problem *p)
+static bool note_damage(const store_options *options)
+{
+    if (options->damaged)
+        *options->damaged = true;
+    return false;
+}
+
+static bool check_data_file(int folder, const store_options *options, problem *p)
 {
     int fd = openat(folder, DATA_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0 && errno != ENOENT)
@@ -156,26 +163,28 @@ static bool check_data_file(int folder, problem *p)
     bool whole = fd >= 0 && data_file_check(fd, &fault);
     if (fd >= 0)
         close(fd);
-    return whole || problem_set(p, DATA_FILE " %s; restore the store from a backup", fault.message);
+    return whole || problem_set(p, DATA_FILE " %s; restore the store from a backup", fault.message) ||
+           note_damage(options);
 }
 
-static bool open_files(environment *e, bool create, problem *p)
+static bool open_files(environment *e, const store_options *options, problem *p)
 {
     store_identity identity;
-    bool is_new = create && !marker_exists(e->folder);
+    bool is_new = options->create && !marker_exists(e->folder);
+    if (is_new)
+        identity = identity_new();
     if (is_new ? !marker_draft(e->folder, &identity, p)
-               : !marker_read(e->folder, &identity, p) || !check_data_file(e->folder, p))
+               : !marker_read(e->folder, &identity, p) || !check_data_file(e->folder, options, p))
         return false;
     bool is_ours = true;
     int error = map_data(e);
     error = error ? error : open_tables(e, is_new, &identity, &is_ours);
     if (!is_ours)
         return problem_set(p, DATA_FILE " and " MARKER_FILE " are not of the same store; restore both from "
-                                        "one backup");
-    if (error) {
-        explain(e, error, p);
-        return false;
-    }
+                                        "one backup") ||
+               note_damage(options);
+    if (error)
+        return explain(e, error, p) == STORE_DAMAGED && note_damage(options);
     struct stat data;
     if (fstatat(e->folder, DATA_FILE, &data, 0) != 0)
         return problem_set(p, "cannot open " DATA_FILE ": %m");
@@ -195,7 +204,7 @@ static void free_environment(environment *e)
     free(e);
 }
 
-static environment *open_first(int folder, const char *path, bool create, problem *p)
+static environment *open_first(int folder, const char *path, const store_options *options, problem *p)
 {
     environment *e = calloc(1, sizeof *e);
     if (!e) {
@@ -205,7 +214,7 @@ static environment *open_first(int folder, const char *path, bool create, proble
     e->path = strdup(path);
     e->folder = fcntl(folder, F_DUPFD_CLOEXEC, 0);
     bool ready = (e->path && e->folder >= 0) || problem_set(p, "cannot open the folder: %m");
-    if (!ready || !open_files(e, create, p)) {
+    if (!ready || !open_files(e, options, p)) {
         free_environment(e);
         return NULL;
     }
@@ -225,15 +234,15 @@ static environment *find_open(int folder)
     return NULL;
 }
 
-static environment *find_or_open(const char *path, bool create, problem *p)
+static environment *find_or_open(const char *path, const store_options *options, problem *p)
 {
-    int folder = folder_enter(path, create, p);
+    int folder = folder_enter(path, options->create, p);
     if (folder < 0)
         return NULL;
     pthread_mutex_lock(&open_stores_lock);
     environment *e = find_open(folder);
     if (!e)
-        e = open_first(folder, path, create, p);
+        e = open_first(folder, path, options, p);
     if (e)
         e->holders++;
     pthread_mutex_unlock(&open_stores_lock);
@@ -243,15 +252,42 @@ static environment *find_or_open(const char *path, bool create, problem *p)
 
 /* In a program started with a standard stream closed, one of LMDB's files would take its number, and the
  * next message printed would land in the store. So those numbers are held while the files are opened. */
-environment *environment_open(const char *path, bool create, problem *p)
+environment *environment_open(const char *path, const store_options *options, problem *p)
 {
     int held[STDERR_FILENO + 1];
     for (size_t i = 0; i < COUNT_OF(held); i++)
         held[i] = open("/", O_PATH | O_CLOEXEC);
-    environment *e = find_or_open(path, create, p);
+    environment *e = find_or_open(path, options, p);
     for (size_t i = 0; i < COUNT_OF(held); i++)
         if (held[i] >= 0)
             close(held[i]);
+    return e;
+}
+
+/* LMDB locks the first byte of this file for as long as it has the store open. Closing our descriptor drops
+ * this process's own locks, so it must have none. */
+static bool others_have_left(int folder, problem *p)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
+    int fd = openat(folder, LOCK_FILE, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT || problem_set(p, "cannot open " LOCK_FILE ": %m");
+    bool known = fcntl(fd, F_GETLK, &lock) == 0 || problem_set(p, "cannot tell who has it open: %m");
+    close(fd);
+    return known &&
+           (lock.l_type == F_UNLCK ||
+            problem_set(p, "process %d has it open; stop all that use it, and try again", (int)lock.l_pid));
+}
+
+environment *environment_open_alone(int folder, const char *path, problem *p)
+{
+    environment *e = NULL;
+    pthread_mutex_lock(&open_stores_lock);
+    if (find_open(folder))
+        problem_set(p, "this process has it open; close it first");
+    else if (others_have_left(folder, p) && (e = open_first(folder, path, &(store_options){0}, p)))
+        e->holders++;
+    pthread_mutex_unlock(&open_stores_lock);
     return e;
 }
 

@@ -23,8 +23,10 @@ typedef struct {
     ino_t inode;
 } environment;
 
-/* Each success of these two is ended by one environment_release. */
-environment *environment_open(const char *path, bool create, problem *p);
+/* Each success of these three is ended by one environment_release. */
+environment *environment_open(const char *path, const store_options *options, problem *p);
+/* As environment_open, between folder_enter and folder_leave, unless any process has the store open. */
+environment *environment_open_alone(int folder, const char *path, problem *p);
 void environment_hold(environment *e);
 void environment_release(environment *e);
 

@@ -56,6 +56,9 @@ typedef struct {
     int (*hint_fd)(kv *handle);
     void (*clear_hint)(kv *handle);
     void (*tidy)(kv *handle); /* clears away what dead processes left */
+    /* NULL where there is no file. The first looks at what holds the tables together. */
+    store_result (*check_file)(kv *handle, problem *p);
+    bool (*backup)(kv *handle, const char *folder, problem *p);
     kv *(*open_again)(kv *handle, problem *p);
     void (*close)(kv *handle);
 } kv_methods;
@@ -67,3 +70,4 @@ struct kv {
 
 kv *kv_open_memory(problem *p);
 kv *kv_open_lmdb(const char *folder, const store_options *options, problem *p);
+bool kv_compact_lmdb(const char *folder, uint64_t *bytes_before, uint64_t *bytes_after, problem *p);

@@ -1,4 +1,5 @@
 /* Tables in LMDB, always with full sync. */
+#include "journal/kv/copy.h"
 #include "journal/kv/environment.h"
 #include "journal/kv/marker.h"
 
@@ -204,6 +205,16 @@ static void lmdb_clear_hint(kv *handle)
         hint_clear(listener);
 }
 
+static store_result lmdb_check_file(kv *handle, problem *p)
+{
+    return copy_to_nowhere(handle_of(handle)->environment, p);
+}
+
+static bool lmdb_backup(kv *handle, const char *folder, problem *p)
+{
+    return copy_to_folder(handle_of(handle)->environment, folder, p);
+}
+
 static void lmdb_close(kv *handle)
 {
     lmdb_handle *self = handle_of(handle);
@@ -261,13 +272,20 @@ kv *kv_open_lmdb(const char *folder, const store_options *options, problem *p)
         .hint_fd = lmdb_hint_fd,
         .clear_hint = lmdb_clear_hint,
         .tidy = lmdb_tidy,
+        .check_file = lmdb_check_file,
+        .backup = lmdb_backup,
         .open_again = lmdb_open_again,
         .close = lmdb_close,
     };
-    environment *e = environment_open(folder, options->create, p);
+    environment *e = environment_open(folder, options, p);
     if (!e) {
         problem_wrap(p, "store %s", folder);
         return NULL;
     }
     return add_handle(e, &methods, options->quota_bytes, p);
+}
+
+bool kv_compact_lmdb(const char *folder, uint64_t *bytes_before, uint64_t *bytes_after, problem *p)
+{
+    return copy_over_itself(folder, bytes_before, bytes_after, p) || problem_wrap(p, "store %s", folder);
 }

@@ -126,13 +126,19 @@ static bool check_unused(int folder, problem *p)
     return unused;
 }
 
-bool marker_draft(int folder, store_identity *identity, problem *p)
+store_identity identity_new(void)
+{
+    store_identity identity;
+    digest random;
+    randombytes_buf(random.bytes, sizeof random.bytes);
+    digest_text(&random, identity.text, sizeof identity.text - 1);
+    return identity;
+}
+
+bool marker_draft(int folder, const store_identity *identity, problem *p)
 {
     if (!check_unused(folder, p))
         return false;
-    digest random;
-    randombytes_buf(random.bytes, sizeof random.bytes);
-    digest_text(&random, identity->text, sizeof identity->text - 1);
     (void)unlinkat(folder, DATA_FILE, 0);
     (void)unlinkat(folder, LOCK_FILE, 0);
     int fd = openat(folder, DRAFT_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);

@@ -16,6 +16,8 @@ typedef struct {
     char text[33];
 } store_identity;
 
+store_identity identity_new(void);
+
 /* Opens the folder, making it if asked, and keeps other processes from opening the store until
  * folder_leave. Returns -1 on failure. */
 int folder_enter(const char *path, bool create, problem *p);
@@ -24,7 +26,7 @@ void folder_leave(int folder);
 /* A store is made in three steps: marker_draft, which refuses a folder that holds other files; the
  * data file; and marker_publish. A crash before the last leaves what the next marker_draft clears away. */
 bool marker_exists(int folder);
-bool marker_draft(int folder, store_identity *identity, problem *p);
+bool marker_draft(int folder, const store_identity *identity, problem *p);
 bool marker_publish(int folder, problem *p);
 /* Refuses a marker that is damaged or of a newer format. */
 bool marker_read(int folder, store_identity *identity, problem *p);

@@ -145,3 +145,30 @@ store_result blobs_read(txn *t, const digest *head, store_blob **blobs, size_t *
     *count = found;
     return STORE_OK;
 }
+
+void blobs_visit(txn *t, digest id, blob_set *met, buf *found)
+{
+    buf newest_first = {0};
+    blob_row row;
+    for (; !digest_is_zero(&id) && !map_get(&met->ids, digest_slice(&id)); id = row.parent) {
+        if (!get_blob(t, &id, &row) || !body_check(t, row.body)) {
+            txn_damaged(t, "a blob is missing");
+            break;
+        }
+        store_blob blob = {id, row.parent, found ? body_load(t, row.body) : (slice){0}};
+        txn_need(t, buf_add(&newest_first, &blob, sizeof blob) ? t : NULL);
+    }
+    for (size_t i = BUF_COUNT(&newest_first, store_blob); i-- > 0 && txn_ok(t);) {
+        const store_blob *blob = &BUF_ITEMS(&newest_first, store_blob)[i];
+        txn_need(t, map_put(&met->ids, txn_copy(t, &met->arena, digest_slice(&blob->id)), met) ? t : NULL);
+        if (found)
+            buf_add(found, blob, sizeof *blob);
+    }
+    buf_free(&newest_first);
+}
+
+void blob_set_free(blob_set *set)
+{
+    map_free(&set->ids);
+    arena_free(&set->arena);
+}

@@ -20,3 +20,15 @@ void blob_keep(txn *t, const digest *id);
 void blob_release(txn *t, digest id);
 
 store_result blobs_read(txn *t, const digest *head, store_blob **blobs, size_t *count);
+
+/* The blobs that were found whole with all their ancestors, so that a long conversation is read only once.
+ * A zeroed set is empty. */
+typedef struct {
+    map ids;
+    arena arena;
+} blob_set;
+
+/* Reads the blob and those of its ancestors that were not met before, and damages the transaction if it
+ * cannot. Unless `found` is NULL, they are added to it as store_blobs, oldest first. */
+void blobs_visit(txn *t, digest id, blob_set *met, buf *found);
+void blob_set_free(blob_set *set);

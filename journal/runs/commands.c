@@ -52,6 +52,7 @@ static store_result plan_start(txn *t, command_plan *plan, blob_plan *blobs, con
     if (blobs_plan(t, blobs, command->blobs, command->blob_count) != STORE_OK)
         return STORE_NOT_FOUND;
     run->exists = true;
+    run->ended = command->past != NULL;
     run->root = parent ? parent->root : slice_of(command->run);
     return STORE_OK;
 }
@@ -98,7 +99,13 @@ static void start(txn *t, const store_command *command, slice root)
         .created_ms = t->now_ms,
     };
     head.chain = hash_digest(&head.id, 1);
-    head_set_status(t, &head, RUN_QUEUED, 0);
+    head_set_status(t, &head, command->past ? command->past->status : RUN_QUEUED, 0);
+    if (command->past) {
+        head.created_ms = command->past->created_ms;
+        head.updated_ms = command->past->updated_ms;
+        head.replay_from = command->past->replay_from;
+        head.detail = body_store(t, command->past->detail);
+    }
     log_append(t, &head, command->records, command->record_count, command->blobs, command->blob_count);
     head_save(t, NULL, &head);
 }

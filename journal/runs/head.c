@@ -260,11 +260,51 @@ void head_save(txn *t, const run_head *before, const run_head *head)
 void head_remove(txn *t, const run_head *head)
 {
     key k;
-    INVARIANT(head->status != RUN_RUNNING);
+    if (head->status == RUN_RUNNING)
+        txn_remove(t, TABLE_HOT, running_key(&k, head->id));
     txn_remove(t, TABLE_RUNS, number_key(&k, head->number));
     txn_remove(t, TABLE_IDS, key_add(key_begin(&k, 0), head->id));
     update_indexes(t, head, NULL);
     body_release(t, head->detail);
+}
+
+static void remove_keys_of(txn *t, kv_table table, char kind, uint64_t number)
+{
+    key prefix;
+    key found;
+    scan s = {.table = table, .prefix = key_slice(key_begin(&prefix, kind))};
+    while (scan_next(t, &s)) {
+        if (key_number(s.at.key, 0) != number)
+            continue;
+        if (!txn_remove(t, table, key_add(key_begin(&found, 0), s.at.key)))
+            txn_damaged(t, "an index is out of order");
+        s.from = key_slice(&found);
+        s.begun = false;
+    }
+}
+
+void head_remove_damaged(txn *t, slice id, uint64_t number)
+{
+    key k;
+    txn_remove(t, TABLE_HOT, running_key(&k, id));
+    txn_remove(t, TABLE_RUNS, number_key(&k, number));
+    txn_remove(t, TABLE_IDS, key_add(key_begin(&k, 0), id));
+    remove_keys_of(t, TABLE_LISTS, KEY_STATUS, number);
+    remove_keys_of(t, TABLE_LISTS, KEY_FAMILY, number);
+    remove_keys_of(t, TABLE_DUE, 0, number);
+}
+
+void head_check_indexes(txn *t, const run_head *head)
+{
+    uint64_t number = 0;
+    if (!head_find_number(t, head->id, &number) || number != head->number)
+        txn_damaged(t, "its id does not lead to it");
+    index_key keys[MOST_INDEX_KEYS];
+    size_t count = list_index_keys(head, keys);
+    slice value;
+    for (size_t i = 0; i < count; i++)
+        if (!txn_get(t, keys[i].table, &keys[i].key, &value))
+            txn_damaged(t, "it is missing from an index");
 }
 
 bool head_has_ended(const run_head *head)

@@ -27,6 +27,10 @@ bool head_load(txn *t, uint64_t number, run_head *head);
 /* `before` is the head as it is stored, or NULL for a new run. */
 void head_save(txn *t, const run_head *before, const run_head *head);
 void head_remove(txn *t, const run_head *head);
+/* For a head that cannot be read. It searches the indexes, so it is slow. */
+void head_remove_damaged(txn *t, slice id, uint64_t number);
+/* Damages the transaction unless the run's id and every index that should lead to it do. */
+void head_check_indexes(txn *t, const run_head *head);
 
 /* Gives the status, with the owner and the time to wake that go with it. */
 void head_set_status(txn *t, run_head *head, run_status status, int64_t wake_ms);

@@ -5,6 +5,7 @@
 #include "journal/runs/blobs.h"
 #include "journal/runs/counters.h"
 #include "journal/runs/entries.h"
+#include "journal/runs/inbox.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -191,4 +192,36 @@ void log_purge(txn *t, const run_head *head)
     for (uint64_t number = head->last_entry; number && txn_ok(t); arena_free(&t->scratch))
         number = purge_entry(t, head->number, number);
     t->scratch = holds_head;
+}
+
+static void visit_blobs(txn *t, const run_head *head, blob_set *met, buf *found)
+{
+    entry e;
+    for (uint64_t number = head->last_entry; number && get_entry(t, head->number, number, &e);
+         number = e.previous)
+        for (size_t i = 0; i < e.blobs.len / sizeof(digest); i++)
+            blobs_visit(t, ((const digest *)e.blobs.data)[i], met, found);
+}
+
+void log_check(txn *t, const run_head *head, blob_set *whole_blobs)
+{
+    store_record *records = NULL;
+    const inbox_entry *commands = NULL;
+    size_t count = 0;
+    body_check(t, head->detail);
+    log_read(t, head, 1, 0, &records, &count);
+    inbox_list(t, head, head->inbox_read, &commands, &count);
+    visit_blobs(t, head, whole_blobs, NULL);
+}
+
+void log_read_kept(txn *t, const run_head *head, store_blob **blobs, size_t *count)
+{
+    blob_set met = {0};
+    buf found = {0};
+    visit_blobs(t, head, &met, &found);
+    blob_set_free(&met);
+    size_t found_count = BUF_COUNT(&found, store_blob);
+    *blobs = txn_hand_over(t, &found);
+    *count = txn_ok(t) ? found_count : 0;
+    txn_blame(t, "run", head->id);
 }

@@ -1,4 +1,4 @@
-/* Submit, commit and purge. */
+/* Submit and commit. */
 #include "journal/runs/operations.h"
 
 #include "journal/runs/commands.h"
@@ -134,18 +134,4 @@ store_result apply_commit(txn *t, store_op *op)
         inbox_list(t, &head, commit->inbox_read, &commit->inbox, &commit->inbox_count);
     }
     return result;
-}
-
-store_result apply_purge(txn *t, store_op *op)
-{
-    run_head head;
-    if (!head_find(t, slice_of(op->purge), &head))
-        return STORE_NOT_FOUND;
-    if (!head_has_ended(&head))
-        return STORE_CONFLICT;
-    head_remove(t, &head);
-    log_purge(t, &head);
-    inbox_consume(t, &head, head.inbox_written);
-    rows_purge(t, head.number);
-    return STORE_OK;
 }

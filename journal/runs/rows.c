@@ -215,6 +215,13 @@ void rows_get(txn *t, const char *name, store_row *row)
         *row = described;
 }
 
+void rows_decode(txn *t, slice name, slice value, store_row *row)
+{
+    fields f;
+    stored_row stored = unpack(t, value, &f) ? take_row(&f) : (stored_row){0};
+    *row = describe(t, name, &stored);
+}
+
 store_row *rows_of_changes(txn *t, const row_change *changes, size_t count)
 {
     store_row *rows = txn_need(t, arena_array(t->results, count, sizeof *rows));
@@ -231,10 +238,10 @@ void rows_list(txn *t, const char *prefix, size_t limit, store_row **rows, size_
     while (s.prefix.len <= STORE_ROW_KEY_BYTES && (limit == 0 || BUF_COUNT(&found, store_row) < limit) &&
            scan_next(t, &s)) {
         slice value;
-        fields f;
-        stored_row stored =
-            scan_value(t, &s, &value) && unpack(t, value, &f) ? take_row(&f) : (stored_row){0};
-        store_row row = describe(t, s.at.key, &stored);
+        store_row row = {0};
+        if (scan_value(t, &s, &value))
+            rows_decode(t, s.at.key, value, &row);
+        txn_blame(t, "row", s.at.key);
         if (txn_forgive(t))
             damaged = true;
         else

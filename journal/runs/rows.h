@@ -18,5 +18,6 @@ void rows_purge(txn *t, uint64_t run_number);
 
 /* Results are in the transaction's results. A row that does not exist has version 0. */
 void rows_get(txn *t, const char *name, store_row *row);
+void rows_decode(txn *t, slice name, slice value, store_row *row); /* a value of TABLE_ROWS */
 store_row *rows_of_changes(txn *t, const row_change *changes, size_t count);
 void rows_list(txn *t, const char *prefix, size_t limit, store_row **rows, size_t *count);

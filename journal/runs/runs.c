@@ -7,6 +7,7 @@
 #include "journal/runs/log.h"
 #include "journal/runs/operations.h"
 #include "journal/runs/rows.h"
+#include "journal/runs/verify.h"
 
 #include <stdlib.h>
 
@@ -31,6 +32,10 @@ static store_result apply(txn *t, store_op *op)
         return apply_claim(t, op);
     case OP_COMMIT:
         return apply_commit(t, op);
+    case OP_PURGE_FAMILY:
+        return apply_family_purge(t, op);
+    case OP_DISCARD:
+        return apply_discard(t, op);
     default:
         return apply_purge(t, op);
     }
@@ -171,6 +176,19 @@ static store_result runs_read_blobs(store *s, store_reader *r, const digest *hea
     return end_read(&t, r, found ? NULL : "blob", name);
 }
 
+static store_result runs_read_kept(store *s, store_reader *r, const char *id, store_blob **blobs,
+                                   size_t *count)
+{
+    txn t;
+    run_head head;
+    if (!begin_read(&t, s, r))
+        return t.error;
+    bool found = head_find(&t, slice_of(id), &head);
+    if (found)
+        log_read_kept(&t, &head, blobs, count);
+    return end_read(&t, r, found ? NULL : "run", id);
+}
+
 static store_result runs_renew(store *s, store_reader *r, const char ***runs, size_t *count)
 {
     txn t;
@@ -179,6 +197,18 @@ static store_result runs_renew(store *s, store_reader *r, const char ***runs, si
         return t.error;
     lists_owned_with_mail(&t, runs, count);
     return end_read(&t, r, NULL, NULL);
+}
+
+static store_result runs_verify(store *s, store_check *check, problem *p)
+{
+    return verify_tables(tables_of(s), check, p);
+}
+
+static bool runs_backup(store *s, const char *folder, problem *p)
+{
+    kv *tables = tables_of(s);
+    return tables->methods->backup ? tables->methods->backup(tables, folder, p)
+                                   : problem_set(p, "a store in memory cannot be backed up; use a folder");
 }
 
 static int runs_hint_fd(store *s)
@@ -212,7 +242,10 @@ store *runs_open(kv *handle, problem *p)
         .list_rows = runs_list_rows,
         .get_row = runs_get_row,
         .read_blobs = runs_read_blobs,
+        .read_kept = runs_read_kept,
         .renew = runs_renew,
+        .verify = runs_verify,
+        .backup = runs_backup,
         .hint_fd = runs_hint_fd,
         .clear_hint = runs_clear_hint,
         .open_again = runs_open_again,

@@ -133,7 +133,7 @@ void assert_nothing_is_stored(void)
     if (!fx.on_disk)
         return;
     MDB_txn *txn = NULL;
-    environment *e = environment_open(fx.location, false, NULL);
+    environment *e = environment_open(fx.location, &(store_options){0}, NULL);
     assert_int_equal(mdb_txn_begin(e->lmdb, NULL, MDB_RDONLY, &txn), 0);
     for (int table = 0; table < TABLE_COUNT; table++) {
         MDB_stat sizes;
@@ -388,6 +388,25 @@ store_result try_blobs(const store_blob *head)
     assert_true(result == STORE_OK ? count > 0 && slice_equal(chain[count - 1].body, head->body)
                                    : count == 0);
     return result;
+}
+
+static void note_damage(const store_place *place, const char *why, void *data)
+{
+    const char **places = data;
+    const char *named = text("%s:%s", place->kind, place->name);
+    assert_true(*why);
+    if (!strstr(*places, named))
+        *places = text("%s%s%s", *places, **places ? " " : "", named);
+}
+
+const char *verify(store_check *check)
+{
+    const char *places = "";
+    check->found = note_damage;
+    check->data = (void *)&places;
+    assert_ok(store_verify(fx.store, check, &fx.reader.problem));
+    check->data = NULL;
+    return places;
 }
 
 bool hint_is_pending(store *s)

@@ -77,6 +77,7 @@ const char *list_ids(run_filter filter);
 const char *ids_with_mail(void);
 store_row row(const char *key); /* version 0 if there is none */
 store_result try_blobs(const store_blob *head);
+const char *verify(store_check *check); /* the places that it finds damaged, as "run:a row:b" */
 bool hint_is_pending(store *s);
 
 /* Runs the function in a process of its own, which ends with status 0 when it returns. There, a failed

@@ -276,7 +276,7 @@ static void make_compact_store(void)
         leave(id, run % 3 ? RUN_COMPLETED : RUN_RUNNING, 0);
         assert_ok(change((row_change){ROW_PUT, .row = {text("row/%zu", run), .count = (int64_t)run}}));
     }
-    environment *e = environment_open(fx.location, false, NULL);
+    environment *e = environment_open(fx.location, &(store_options){0}, NULL);
     assert_int_equal(mdb_env_copy2(e->lmdb, fx.scratch, MDB_CP_COMPACT), 0);
     environment_release(e);
     close_store(fx.store);
@@ -307,6 +307,55 @@ static void no_flipped_byte_reads_back_wrong(NO_STATE)
     assert_true(seen[REPORTED] > FLIPS / 3);
 }
 
+static store_result discard(const char *id)
+{
+    store_op *op = purge_op(id);
+    op->type = OP_DISCARD;
+    op->discard = (store_discard){id};
+    return apply(op);
+}
+
+static void verify_names_each_damaged_run_and_row_and_discarding_clears_the_runs(NO_STATE)
+{
+    start_and_take("top");
+    store_command command = {COMMAND_START, "head", .workflow = "flow", .name = "FRAGILE", .parent = "top"};
+    assert_applied(submit_op(&command, 1));
+    assert_ok(send_message("head", body("unread")));
+    assert_ok(change((row_change){ROW_PUT, .row = {"of/head"}, "head"}));
+    assert_ok(change((row_change){ROW_PUT, .row = {"a/b", .body = body("FRAGILE")}}));
+    start_and_take("record");
+    append("record", body("FRAGILE"));
+    queue_with_record("well", body("sturdy"));
+    damage(slice_of("FRAGILE"));
+    const char *places = verify(&(store_check){0});
+    assert_says(places, "run:head run:record ");
+    assert_says(places, "row:a/b");
+    assert_ok(discard("head"));
+    assert_ok(discard("record"));
+    assert_ok(change((row_change){ROW_DELETE, .row = {"a/b"}}));
+    assert_string_equal(verify(&(store_check){0}), "");
+    assert_string_equal(list_ids((run_filter){0}), "top well");
+    assert_string_equal(list_ids((run_filter){.root = "top"}), "top");
+    assert_string_equal(claim_ids((store_claim){.limit = 9}), "top well");
+    assert_int_equal(row("of/head").version, 0);
+    start("head");
+}
+
+static void compaction_is_refused_while_this_process_has_the_store_open(NO_STATE)
+{
+    problem p;
+    uint64_t before = 0;
+    uint64_t after = 0;
+    queue_with_record("a", body("kept"));
+    assert_false(store_compact(fx.location, &before, &after, &p));
+    assert_says(p.message, "this process has it open");
+    close_store(fx.store);
+    assert_true(store_compact(fx.location, &before, &after, &p));
+    assert_true(after < before);
+    reopen();
+    read_all("a", 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -323,6 +372,8 @@ int main(void)
         STORE_TEST(a_damaged_index_value_does_not_hide_a_due_run),
         STORE_TEST(a_list_of_all_ids_names_a_run_whose_id_leads_nowhere),
         STORE_TEST(lost_counters_are_recovered_without_overwriting_anything),
+        STORE_TEST(verify_names_each_damaged_run_and_row_and_discarding_clears_the_runs),
+        STORE_TEST(compaction_is_refused_while_this_process_has_the_store_open),
         STORE_TEST(no_flipped_byte_reads_back_wrong),
     };
     return run_on_disk(tests, COUNT_OF(tests));

@@ -41,7 +41,7 @@ static size_t data_bytes(void)
 static void lmdb_runs_with_full_sync_and_a_map_that_it_cannot_write(NO_STATE)
 {
     unsigned flags = 0;
-    environment *e = environment_open(fx.location, false, NULL);
+    environment *e = environment_open(fx.location, &(store_options){0}, NULL);
     assert_int_equal(mdb_env_get_flags(e->lmdb, &flags), 0);
     environment_release(e);
     assert_int_equal(flags, MDB_NOTLS);

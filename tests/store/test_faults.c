@@ -142,7 +142,9 @@ static void sweep_the_life_of_a_run(void)
     sweep(purge_op("a"), &blobs[1]);
     take("child");
     leave("child", RUN_FAILED, 0);
-    assert_applied(purge_op("child"));
+    commands[0].past = &(store_past){RUN_FAILED, .replay_from = 1, long_body(7, 800)};
+    sweep(submit_op(commands, 1), &blobs[1]);
+    sweep(&(store_op){OP_PURGE_FAMILY, .family = {"a", INT64_MAX}}, &blobs[1]);
     assert_nothing_is_stored();
 }
 

@@ -174,7 +174,7 @@ static void a_healthy_file_that_is_shorter_than_its_header_says_opens(NO_STATE)
         reopen();
     }
     MDB_envinfo header;
-    environment *e = environment_open(fx.location, false, NULL);
+    environment *e = environment_open(fx.location, &(store_options){0}, NULL);
     mdb_env_info(e->lmdb, &header);
     size_t promised_bytes = (header.me_last_pgno + 1) * e->page_bytes;
     environment_release(e);
@@ -207,8 +207,8 @@ static void a_crash_while_making_a_store_is_cleared_away(NO_STATE)
 static void one_process_has_one_environment_under_any_name(NO_STATE)
 {
     assert_int_equal(symlink(fx.location, scratch_path("alias")), 0);
-    environment *first = environment_open(fx.location, false, NULL);
-    environment *second = environment_open(scratch_path("alias"), false, NULL);
+    environment *first = environment_open(fx.location, &(store_options){0}, NULL);
+    environment *second = environment_open(scratch_path("alias"), &(store_options){0}, NULL);
     assert_non_null(first);
     assert_ptr_equal(first, second);
     environment_release(first);

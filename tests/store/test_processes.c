@@ -150,7 +150,8 @@ static void a_kill_loses_no_reported_commit_and_splits_none(NO_STATE)
 static void hold_a_transaction(unsigned flags)
 {
     MDB_txn *txn = NULL;
-    assert_int_equal(mdb_txn_begin(environment_open(fx.location, false, NULL)->lmdb, NULL, flags, &txn), 0);
+    assert_int_equal(
+        mdb_txn_begin(environment_open(fx.location, &(store_options){0}, NULL)->lmdb, NULL, flags, &txn), 0);
     tell_parent(0);
     pause();
 }
@@ -198,7 +199,7 @@ static void a_killed_reader_makes_the_file_grow_only_until_the_next_renew(NO_STA
 static void one_thread_can_hold_more_readers_than_lmdb_allows_by_default(NO_STATE)
 {
     MDB_txn *readers[500];
-    environment *e = environment_open(fx.location, false, NULL);
+    environment *e = environment_open(fx.location, &(store_options){0}, NULL);
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         assert_int_equal(mdb_txn_begin(e->lmdb, NULL, MDB_RDONLY, &readers[i]), 0);
     start("a");
@@ -274,7 +275,7 @@ static void a_compacted_copy_taken_under_load_is_a_store(NO_STATE)
     const char *copy = make_scratch_folder(&fx.arena);
     pid_t child = spawn(start_runs_for_ever);
     hear_child();
-    environment *e = environment_open(fx.location, false, NULL);
+    environment *e = environment_open(fx.location, &(store_options){0}, NULL);
     assert_int_equal(mdb_env_copy2(e->lmdb, copy, MDB_CP_COMPACT), 0);
     environment_release(e);
     write_file(path_in(&fx.arena, copy, "pawl-store"), read_file(&fx.arena, store_file("pawl-store")));

@@ -150,12 +150,33 @@ static void a_large_result_works_and_one_past_the_limit_fails_once(void **state 
     assert_string_equal(ledger(), "made made ");
 }
 
+static pawl_val counts_up(pawl_ctx *c, pawl_val steps)
+{
+    int64_t sum = 0;
+    for (int64_t i = 1; i <= pawl_as_int(steps); i++)
+        sum += pawl_as_int(pawl_step(c, &ECHO, pawl_int(i)));
+    pawl_approve(c, "gate", NULL, NULL);
+    return pawl_int(sum);
+}
+
+static void a_run_of_60000_steps_resumes_in_another_host(void **state UNUSED)
+{
+    pawl_host *host = live_open(setup_for(counts_up), false);
+    const char *id = pawl_as_str(pawl_start(host, "main", pawl_int(60000), NULL));
+    assert_status(pawl_wait(host, id, NULL), "waiting");
+    live_close(host);
+    host = live_open(setup_for(counts_up), false);
+    approve_named(host, "gate");
+    assert_output(live_wait(host, id), "1800030000");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         LIVE_TEST(integers_nuls_bytes_and_nesting_come_back_whole),
         LIVE_TEST(the_deepest_value_is_recorded_and_reported_as_text),
         LIVE_TEST(the_public_json_documents_come_back_whole),
+        LIVE_TEST(a_run_of_60000_steps_resumes_in_another_host),
         LIVE_TEST(a_large_result_works_and_one_past_the_limit_fails_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,6 +10,7 @@
 #include <pawl/llm.h>
 #include <pawl/schedule.h>
 #include <pawl/step.h>
+#include <pawl/upkeep.h>
 #include <pawl/value.h>
 #include <pawl/workflow.h>
 
