@@ -98,11 +98,12 @@ void people_cancel(void)
     bool accepted = !pawl_failed(pawl_cancel(client, r->id, "enough"));
     REQUIRE(!accepted || (!r->cancel_accepted && !status_ended(r->status)), "promise 5, permanent",
             "run %s took a cancel that came too late", r->id);
+    /* Even a repeated cancel takes a run out of quarantine. */
+    if (r->status == RUN_QUARANTINED)
+        r->status = RUN_QUEUED;
     if (!accepted)
         return;
     sim_trace("run %s is cancelled", r->id);
     tally(FAULT_CANCEL);
     r->cancel_accepted = true;
-    if (r->status == RUN_QUARANTINED)
-        r->status = RUN_QUEUED;
 }
