@@ -1,25 +1,12 @@
 """Starting, watching, signalling and cancelling runs, and what the commands print."""
 
 import json
-import os
 import re
-import select
 import signal
 from pathlib import Path
 
 import pytest
-from harness import (
-    BAD_INPUT,
-    CANCELLED,
-    FAILED,
-    NEEDS_SOMEONE,
-    PATIENCE,
-    finish,
-    plan,
-    script,
-    tool,
-    wait_until,
-)
+from harness import BAD_INPUT, CANCELLED, FAILED, NEEDS_SOMEONE, finish, plan, script, tool, wait_until
 
 
 def test_the_answer_alone_is_on_standard_output_and_a_script_says_that_it_is_one(pawl, folder):
@@ -115,11 +102,9 @@ def test_a_sleeping_run_says_until_when_and_sigterm_leaves_it_resumable(app):
 def test_continuing_many_runs_says_which_were_asleep_already(app, folder, again):
     folder.write("naps.jsonl", '[{"sleep": 3600000}]\n[{"sleep": 7200000}]\n')
     for command in ("run", "plan", "--each", "naps.jsonl"), again:
-        process = app.start(*command)
-        for _ in range(2):
-            assert select.select([process.stderr], [], [], PATIENCE)[0], "it waits in silence"
-            line = b"".join(iter(lambda fd=process.stderr.fileno(): os.read(fd, 1), b"\n"))
-            assert b"Sleeping until" in line
+        with (folder / "said").open("w") as said:
+            process = app.start(*command, stderr=said)
+        wait_until(lambda: (folder / "said").read_text().count("Sleeping until") >= 2)
         process.terminate()
         finish(process, 128 + signal.SIGTERM)
 
