@@ -4,11 +4,6 @@
 #include "engine/value/json.h"
 #include "engine/value/pack.h"
 
-static const char *text_of(val object, const char *key)
-{
-    return val_str_or(val_get(object, key), "");
-}
-
 const char *request_decision_key(arena *a, const char *id)
 {
     return arena_printf(a, "decision/%s", id);
@@ -21,11 +16,11 @@ static const char *pending_key(arena *a, const char *root, const char *id)
 
 void request_create(arena *a, const request *q, row_change changes[REQUEST_CHANGES])
 {
-    const char *id = text_of(q->about, "id");
-    const char *run = arena_str(a, text_of(q->about, "run"));
+    const char *id = val_get_str(q->about, "id");
+    const char *run = arena_str(a, val_get_str(q->about, "run"));
     slice body = record_body(a, (const val[]){q->about, q->payload}, 2);
     changes[0] = (row_change){ROW_CREATE, .row = {arena_printf(a, REQUEST_ROWS "%s", id), .body = body}, run};
-    changes[1] = (row_change){ROW_CREATE, .row = {pending_key(a, text_of(q->about, "root"), id)}, run};
+    changes[1] = (row_change){ROW_CREATE, .row = {pending_key(a, val_get_str(q->about, "root"), id)}, run};
 }
 
 request request_unpack(arena *a, slice body)
@@ -54,7 +49,7 @@ val decision_value(arena *a, val decision)
 void decision_record(arena *a, const char *run, const char *root, val decision, bool exclusive,
                      row_change changes[REQUEST_CHANGES])
 {
-    const char *id = text_of(decision, "id");
+    const char *id = val_get_str(decision, "id");
     changes[0] = (row_change){ROW_CREATE,
                               exclusive ? ROW_REQUIRE_VERSION : ROW_ALWAYS,
                               {request_decision_key(a, id), .body = record_body(a, &decision, 1)},

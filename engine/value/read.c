@@ -150,3 +150,8 @@ bool val_has_item(val list, val item)
             return true;
     return false;
 }
+
+const char *val_get_str(val v, const char *key)
+{
+    return val_str_or(val_get(v, key), "");
+}

@@ -68,11 +68,12 @@ const char *val_kind_name(val_kind k); /* "a string", "an object": for messages 
 bool val_is_null(val v);               /* absent or null */
 bool val_failed(val v);                /* a failure of any code */
 bool val_failed_as(val v, const char *code);
-bool val_refused(val v);               /* a failure straight from a constructor */
-size_t val_len(val v);                 /* members, or bytes of a string; 0 for any other kind */
-val val_at(val v, size_t index);       /* of a list or an object; else NULL */
-slice val_key_at(val v, size_t index); /* a NUL follows it; data is NULL if there is none */
-val val_get(val v, const char *key);   /* NULL if absent or not an object; at most O(log n) */
+bool val_refused(val v);                         /* a failure straight from a constructor */
+size_t val_len(val v);                           /* members, or bytes of a string; 0 for any other kind */
+val val_at(val v, size_t index);                 /* of a list or an object; else NULL */
+slice val_key_at(val v, size_t index);           /* a NUL follows it; data is NULL if there is none */
+val val_get(val v, const char *key);             /* NULL if absent or not an object; at most O(log n) */
+const char *val_get_str(val v, const char *key); /* "" if absent or no string */
 val val_getn(val v, slice key);
 bool val_is_true(val v);
 int64_t val_int_or(val v, int64_t other); /* also a real that is a whole number in range */

@@ -7,11 +7,6 @@
 
 #include <string.h>
 
-static const char *text_of(val object, const char *key)
-{
-    return val_str_or(val_get(object, key), "");
-}
-
 static val find_request(pawl_host *h, arena *a, const char *id, request *q)
 {
     if (!id || !*id)
@@ -37,7 +32,7 @@ static val find_request(pawl_host *h, arena *a, const char *id, request *q)
 static val stored_decision(pawl_host *h, arena *a, const request *q)
 {
     store_row row;
-    const char *key = request_decision_key(a, text_of(q->about, "id"));
+    const char *key = request_decision_key(a, val_get_str(q->about, "id"));
     return key && store_get_row(h->store, &(store_reader){a}, key, &row) == STORE_OK
                ? record_field(a, row.body, 0)
                : NULL;
@@ -46,12 +41,12 @@ static val stored_decision(pawl_host *h, arena *a, const request *q)
 /* `decision` is NULL if a cancel has not yet got round to withdrawing the request. */
 static val too_late(pawl_host *h, arena *a, const request *q, val decision)
 {
-    const char *id = text_of(q->about, "id");
+    const char *id = val_get_str(q->about, "id");
     if (!decision)
         decision = val_object(a, "state", val_str(a, "withdrawn"), NULL);
-    const char *state = text_of(decision, "state");
-    const char *by = text_of(decision, "by");
-    const char *reason = text_of(decision, "reason");
+    const char *state = val_get_str(decision, "state");
+    const char *by = val_get_str(decision, "by");
+    const char *reason = val_get_str(decision, "reason");
     val failure = NULL;
     if (strcmp(state, "expired") == 0)
         failure = val_fail(a, "too_late", "request %s has expired", id);
@@ -66,9 +61,9 @@ static val too_late(pawl_host *h, arena *a, const request *q, val decision)
 
 static store_op submit_decision(pawl_host *h, arena *a, const request *q, val decision)
 {
-    const char *run_id = text_of(q->about, "run");
+    const char *run_id = val_get_str(q->about, "run");
     row_change changes[REQUEST_CHANGES];
-    decision_record(a, run_id, text_of(q->about, "root"), decision, true, changes);
+    decision_record(a, run_id, val_get_str(q->about, "root"), decision, true, changes);
     store_command note =
         message_note(a, run_id, (uint64_t)val_int_or(val_get(q->about, "call"), 0), "decision", decision);
     note.unless_cancelled = !val_get(q->about, "shielded");
@@ -77,7 +72,7 @@ static store_op submit_decision(pawl_host *h, arena *a, const request *q, val de
 
 static val decide(pawl_host *h, arena *a, const request *q, const char *state, const pawl_decision *d)
 {
-    const char *id = text_of(q->about, "id");
+    const char *id = val_get_str(q->about, "id");
     val earlier = stored_decision(h, a, q);
     if (earlier || report_is_withdrawn(h, a, q))
         return too_late(h, a, q, earlier);
@@ -114,7 +109,7 @@ pawl_val pawl_decide(pawl_host *h, const char *id, const pawl_decision *decision
     if (val_is_str(kind, "in_doubt"))
         return val_fail(a, "invalid",
                         "request %s is about a step in doubt: resolve it as done, retry or fail",
-                        text_of(q.about, "id"));
+                        val_get_str(q.about, "id"));
     if (decision->value && (!decision->approve || !val_is_str(kind, "approval")))
         return val_fail(a, "invalid", "a value goes only with approving an approval");
     return decide(h, a, &q, decision->approve ? "approved" : "rejected", decision);
@@ -140,8 +135,8 @@ static val find_doubt(pawl_host *h, arena *a, const char *id, request *q)
         if (found)
             return val_fail(a, "ambiguous",
                             "run %s has several steps in doubt: give a request's id, such as %s or %s",
-                            info.id, found, text_of(val_at(pending, i), "id"));
-        found = text_of(val_at(pending, i), "id");
+                            info.id, found, val_get_str(val_at(pending, i), "id"));
+        found = val_get_str(val_at(pending, i), "id");
     }
     if (!found)
         return val_fail(a, "too_late", "run %s is %s, and has no step in doubt", info.id,
@@ -164,7 +159,7 @@ pawl_val pawl_resolve(pawl_host *h, const char *id, pawl_resolution resolution, 
         return failure;
     if (!val_is_str(val_get(q.about, "kind"), "in_doubt"))
         return val_fail(a, "invalid", "request %s is not about a step in doubt: approve or reject it",
-                        text_of(q.about, "id"));
+                        val_get_str(q.about, "id"));
     return decide(h, a, &q, states[resolution],
                   &(pawl_decision){.by = by, .value = resolution == PAWL_DONE ? result : NULL});
 }

@@ -14,14 +14,9 @@ typedef struct {
     mask mask;
 } visitor;
 
-static const char *text_of(val object, const char *key)
-{
-    return val_str_or(val_get(object, key), "");
-}
-
 static val tell_attempt(arena *a, val note)
 {
-    const char *state = text_of(note, "state");
+    const char *state = val_get_str(note, "state");
     long long number = val_int_or(val_get(note, "number"), 0);
     val error = val_get(note, "error");
     if (strcmp(state, "started") == 0)
@@ -37,11 +32,11 @@ static val tell_attempt(arena *a, val note)
 
 static val tell_decision(arena *a, val note)
 {
-    const char *by = text_of(note, "by");
-    const char *reason = text_of(note, "reason");
+    const char *by = val_get_str(note, "by");
+    const char *reason = val_get_str(note, "reason");
     val value = decision_value(a, note);
-    return val_strf(a, "%s%s%s%s%s%s%s", text_of(note, "state"), *by ? " by " : "", by, value ? " with " : "",
-                    value ? json_excerpt(a, value) : "", *reason ? ": " : "", reason);
+    return val_strf(a, "%s%s%s%s%s%s%s", val_get_str(note, "state"), *by ? " by " : "", by,
+                    value ? " with " : "", value ? json_excerpt(a, value) : "", *reason ? ": " : "", reason);
 }
 
 /* NULL for the notes that only the engine needs. */
@@ -58,7 +53,7 @@ static val tell(arena *a, const entry *note)
     if (strcmp(note->tag, "decision") == 0)
         return tell_decision(a, value);
     if (strcmp(note->tag, "request") == 0)
-        return val_strf(a, "asked as request %s", text_of(value, "id"));
+        return val_strf(a, "asked as request %s", val_get_str(value, "id"));
     if (strcmp(note->tag, "cancel") == 0)
         return val_strf(a, "cancelled: %s", val_str_or(value, ""));
     if (strcmp(note->tag, "given") == 0)

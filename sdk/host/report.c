@@ -8,11 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *text_of(val object, const char *key)
-{
-    return val_str_or(val_get(object, key), "");
-}
-
 /* Walks from the run `id` up to its root, and stops at `top`, or for NULL at one that is being cancelled. */
 static bool leads_to(pawl_host *h, arena *a, const char *id, const char *top)
 {
@@ -29,7 +24,7 @@ static bool leads_to(pawl_host *h, arena *a, const char *id, const char *top)
 
 bool report_is_withdrawn(pawl_host *h, arena *a, const request *q)
 {
-    return !val_get(q->about, "shielded") && leads_to(h, a, text_of(q->about, "run"), NULL);
+    return !val_get(q->about, "shielded") && leads_to(h, a, val_get_str(q->about, "run"), NULL);
 }
 
 bool report_is_overdue(pawl_host *h, const request *q)
@@ -46,7 +41,8 @@ static int by_age(const void *x, const void *y)
         if (a != b)
             return a < b ? -1 : 1;
     }
-    return strcmp(text_of(((const request *)x)->about, "id"), text_of(((const request *)y)->about, "id"));
+    return strcmp(val_get_str(((const request *)x)->about, "id"),
+                  val_get_str(((const request *)y)->about, "id"));
 }
 
 val report_requests(pawl_host *h, arena *a, const run_info *of, bool overdue)
@@ -68,7 +64,7 @@ val report_requests(pawl_host *h, arena *a, const run_info *of, bool overdue)
             continue;
         request q = request_unpack(a, row.body);
         if ((overdue || !report_is_overdue(h, &q)) && !report_is_withdrawn(h, a, &q) &&
-            (!of || !of->parent || leads_to(h, a, text_of(q.about, "run"), of->id)))
+            (!of || !of->parent || leads_to(h, a, val_get_str(q.about, "run"), of->id)))
             found[kept++] = q;
     }
     qsort(found, kept, sizeof *found, by_age);

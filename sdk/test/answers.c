@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-static const char *text_of(val object, const char *key)
-{
-    return val_str_or(val_get(object, key), "");
-}
-
 typedef struct {
     const char *verb;
     const char *kinds; /* of wait that it answers */
@@ -29,12 +24,12 @@ static val give(pawl_host *h, const char *run_id, const answer_form *form, val a
     const char *reason = val_str_or(val_get(answer, "reason"), NULL);
     val value = val_get(answer, "value");
     if (form->resolution != PAWL_UNKNOWN)
-        return pawl_resolve(h, text_of(wait, "id"), form->resolution, value, "test");
+        return pawl_resolve(h, val_get_str(wait, "id"), form->resolution, value, "test");
     if (strcmp(form->verb, "cancel") == 0)
         return pawl_cancel(h, run_id, reason);
     if (strcmp(form->verb, "signal") == 0)
-        return pawl_signal(h, text_of(wait, "run"), text_of(wait, "name"), value);
-    return pawl_decide(h, text_of(wait, "id"),
+        return pawl_signal(h, val_get_str(wait, "run"), val_get_str(wait, "name"), value);
+    return pawl_decide(h, val_get_str(wait, "id"),
                        &(pawl_decision){strcmp(form->verb, "approve") == 0, "test", reason, value});
 }
 
@@ -51,9 +46,9 @@ static val try_answer(pawl_host *h, arena *a, val report, val answer)
     val waits = val_get(report, "waiting");
     for (size_t i = 0; i < val_len(waits); i++) {
         val wait = val_at(waits, i);
-        if (strstr(form->kinds, text_of(wait, "kind")) &&
+        if (strstr(form->kinds, val_get_str(wait, "kind")) &&
             val_equal(val_get(wait, "name"), val_get(answer, form->verb)))
-            return give(h, text_of(report, "id"), form, answer, wait);
+            return give(h, val_get_str(report, "id"), form, answer, wait);
     }
     return NULL;
 }
@@ -67,7 +62,8 @@ static val resolve_lost(kit *k, val report)
             !val_is_str(val_get(wait, "message"), ATTEMPT_LOST))
             continue;
         val result = map_get(&k->once_results, val_slice(val_get(wait, "key")));
-        return pawl_resolve(&k->host, text_of(wait, "id"), result ? PAWL_DONE : PAWL_RETRY, result, "test");
+        return pawl_resolve(&k->host, val_get_str(wait, "id"), result ? PAWL_DONE : PAWL_RETRY, result,
+                            "test");
     }
     return NULL;
 }
@@ -97,7 +93,7 @@ pawl_val pawl_test_wait(pawl_host *h, const char *run_id)
     for (;;) {
         pawl_test_advance(h, 0);
         val report = pawl_report(h, run_id);
-        if (val_failed(report) || strstr("completed failed cancelled", text_of(report, "status")))
+        if (val_failed(report) || strstr("completed failed cancelled", val_get_str(report, "status")))
             return report;
         val given = k->host.pump.draining ? NULL : give_next(k, a, report);
         if (val_failed(given))

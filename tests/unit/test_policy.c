@@ -50,10 +50,10 @@ static void the_first_rule_whose_effect_and_fields_all_match_wins(void **state U
 
 static void only_a_double_star_crosses_a_slash(void **state UNUSED)
 {
-    static const verdicts cases[] = {{"/work/*", "/work/a.c", true, true},
-                                     {"/work/*", "/work/a/b.c"},
-                                     {"/work/**", "/work/a/b.c", true, true},
-                                     {"/work/**", "/workshop/a"},
+    static const verdicts cases[] = {{"/data/*", "/data/a.c", true, true},
+                                     {"/data/*", "/data/a/b.c"},
+                                     {"/data/**", "/data/a/b.c", true, true},
+                                     {"/data/**", "/database/a"},
                                      {"src/**/*.c", "src/a.c", true, true},
                                      {"src/**/*.c", "src/x/y/a.c", true, true},
                                      {"src/**/a.c", "src/xa.c"},
@@ -71,13 +71,13 @@ static void only_a_double_star_crosses_a_slash(void **state UNUSED)
 static void no_spelling_of_a_path_leaves_an_approval_or_dodges_a_rejection(void **state UNUSED)
 {
     static const verdicts cases[] = {
-        {"/work/**", "/work/../etc/passwd", false, true},
-        {"/work/**", "/work/a/../../etc/passwd", false, true},
-        {"/work/*", "/work/..", false, true},
-        {"/work/**", "/work/a/../b", true, true},
-        {"/work/*", "/work//./a", true, true},
-        {"/work/**", "/work/..a/b..", true, true},
-        {"/etc/**", "/work/../etc/passwd", false, true},
+        {"/data/**", "/data/../etc/passwd", false, true},
+        {"/data/**", "/data/a/../../etc/passwd", false, true},
+        {"/data/*", "/data/..", false, true},
+        {"/data/**", "/data/a/../b", true, true},
+        {"/data/*", "/data//./a", true, true},
+        {"/data/**", "/data/..a/b..", true, true},
+        {"/etc/**", "/data/../etc/passwd", false, true},
         {"/etc/*", "/../..//etc/./passwd", false, true},
         {"src/**", "./src/a.c", true, true},
         {"./**", "a/b", true, true},
