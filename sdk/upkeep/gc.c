@@ -73,7 +73,7 @@ static val consider(sweep *s, const char *root, const run_info *first)
 
 static val purge_considered(sweep *s)
 {
-    store_op *ops[FAMILIES_AT_ONCE];
+    store_op *ops[FAMILIES_AT_ONCE] = {0};
     size_t count = BUF_COUNT(&s->purges, store_op);
     INVARIANT(count <= FAMILIES_AT_ONCE);
     for (size_t i = 0; i < count; i++)
