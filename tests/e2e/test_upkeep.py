@@ -177,6 +177,20 @@ def test_a_backup_taken_under_load_restores(app, folder):
     assert (folder / DATA).stat().st_mode & 0o77 == (folder / ".pawl").stat().st_mode & 0o77 == 0
 
 
+def test_compaction_loses_nothing_of_processes_that_come_and_go(app):
+    run(app, "first")
+    compacted = 0
+    for round_ in range(15):
+        others = [app.start("run", "plan", "--id", f"r{round_}-{n}", "--input", "[]") for n in range(2)]
+        while any(other.poll() is None for other in others) or compacted <= round_:
+            result = app("compact", code=None)
+            assert result.returncode == 0 or "has it open" in result.stderr, result.stderr
+            compacted += result.returncode == 0
+        for other in others:
+            finish(other)
+    assert len(ids(app, "--status", "completed")) == app.json("verify")["runs"] == 31
+
+
 def test_a_backup_leaves_other_files_alone(app, folder):
     run(app, "r")
     folder.write("papers/thesis", "mine")
@@ -225,4 +239,4 @@ def test_a_live_run_is_not_exported_and_a_changed_file_is_not_imported(app, fold
     ]
     for bad in (b"", data[:14], data[:-1], data.replace(b"plan", b"plam"), *resealed):
         app("import", folder.write("bad", bad), "--store", "other", code=BAD_INPUT)
-    assert ids(app, "--store", "other") == []
+    assert not (folder / "other").exists()

@@ -1,6 +1,8 @@
 /* `export` and `import`. */
 #include "workers/cli/commands/commands.h"
 
+#include <sys/stat.h>
+
 static int put_moved(cli *c, val result, const char *verb)
 {
     if (val_failed(result))
@@ -35,8 +37,24 @@ static int export_run(cli *c)
     return val_failed(result) ? cli_refuse(c, result) : CODE_OK;
 }
 
+/* A file that turns out to be bad must not leave a new store behind. A pipe can be read only once. */
+static int rehearse_import(cli *c)
+{
+    struct stat file;
+    if (stat(c->operands[0], &file) == 0 && !S_ISREG(file.st_mode))
+        return CODE_OK;
+    if (!cli_open(c, &(cli_opening){.no_store = true}))
+        return CODE_USAGE;
+    val result = pawl_import(c->host, c->operands[0]);
+    cli_close(c);
+    return val_failed(result) ? cli_refuse(c, result) : CODE_OK;
+}
+
 static int import_run(cli *c)
 {
+    int code = rehearse_import(c);
+    if (code)
+        return code;
     if (!cli_open(c, &(cli_opening){.create = true}))
         return CODE_USAGE;
     return put_moved(c, pawl_import(c->host, c->operands[0]), "Imported");
