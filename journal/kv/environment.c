@@ -45,6 +45,8 @@ static store_result explain(const environment *e, int error, problem *p)
     case MDB_INVALID:
     case MDB_NOTFOUND:
     case MDB_KEYEXIST:
+    case MDB_BAD_TXN: /* a cursor met a bad page earlier, and said only that it had found nothing */
+    case MDB_BAD_VALSIZE:
         problem_set(p, DATA_FILE " is damaged (%s); restore the store from a backup", mdb_strerror(error));
         return STORE_DAMAGED;
     case MDB_MAP_FULL:

@@ -142,6 +142,8 @@ static void check_table(checker *c, kv_table table)
             txn_forgive(t);
         settle(c, "store", slice_of(c->check->at.name));
     }
+    if (s.at.key.len > KV_KEY_BYTES) /* it ended the scan, and would end any other */
+        txn_damaged(t, "one of its keys is too long");
 }
 
 static store_result check_stage(checker *c, kv *tables, uint64_t stage, problem *p)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 import shutil
+import sys
 
 import pytest
 from harness import BAD_INPUT, FAILED, NEEDS_SOMEONE, finish, plan, script, wait_until
@@ -155,6 +156,17 @@ def test_verify_survives_flipped_bytes_and_passes_only_what_reads_back_right(app
             assert (app("export", "b").stdout, ids(app)) == expected, at
     assert any("too damaged to read" in found["why"] for found in reported)
     assert {"a", "b", "c"} <= {found["name"] for found in reported}
+
+
+def test_verify_reports_a_key_that_would_end_a_list_early(app, folder):
+    run(app, "r", {"ask": 1}, code=NEEDS_SOMEONE)
+    key = f"request/{app.request()}".encode()
+    app("compact")
+    data = (folder / DATA).read_bytes()
+    stored = len(key).to_bytes(2, sys.byteorder) + key
+    assert data.count(stored) == 1
+    (folder / DATA).write_bytes(data.replace(stored, (600).to_bytes(2, sys.byteorder) + key))
+    assert "table rows" in app("verify", code=FAILED).stdout
 
 
 def test_a_backup_taken_under_load_restores(app, folder):
