@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import BAD_INPUT, NEEDS_SOMEONE, finish, tool, wait_until
+from harness import BAD_INPUT, NEEDS_SOMEONE, finish, script, tool, wait_until
 
 HELLO = [{"name": "hello", "reply": "Good morning."}]
 
@@ -104,3 +104,29 @@ def test_a_batch_goes_through_a_queue_and_stops_when_its_holders_need_someone(pa
     gated = folder.agent(tool("job", effect="destructive"))
     results = pawl.json("run", gated, *batch, "--id", "gated", code=NEEDS_SOMEONE)
     assert [result["waiting"][0]["kind"] for result in results] == ["approval"] + ["queue"] * 4
+
+
+def test_a_served_schedule_waits_in_its_queue_notifies_and_is_listed_and_removed_by_route(serve, folder):
+    model = script({"user": "Wipe", "call": {"name": "wipe"}}, {"say": "Done."})
+    agent = folder.agent(
+        tool("wipe", effect="destructive"),
+        model=model,
+        schedules=[
+            {"name": "often", "every": "1s", "message": "Wipe"},
+            {"name": "yearly", "cron": "@yearly"},
+        ],
+        queue={"name": "one", "limit": 1},
+        notify=[{"command": ["sh", "-c", "cat >> heard"], "on": ["completed"]}],
+    )
+    server = serve(agent)
+    request = server.request()
+    listed = server.get("/api/schedules?limit=1")
+    assert (listed["total"], [one["last_run"] for one in listed["schedules"]]) == (2, [request["run"]])
+    behind = server.turn("Hello")
+    assert server.reach("waiting", behind)["waiting"][0]["kind"] == "queue"
+    assert server.post("/api/schedules/helper.often/remove") == {"name": "helper.often"}
+    assert server.post("/api/schedules/helper.often/remove", status=404)["error"]["code"] == "not_found"
+    assert [one["name"] for one in server.get("/api/schedules")["schedules"]] == ["helper.yearly"]
+    server.post(f"/api/requests/{request['id']}/approve")
+    heard = folder / "heard"
+    wait_until(lambda: heard.exists() and request["run"] in heard.read_text() and behind in heard.read_text())

@@ -42,7 +42,7 @@ def busy(serve, folder):
 def test_every_route_refuses_a_request_without_a_valid_token(busy, token):
     server, _ = busy
     everything = list(routes(server, "r", server.request()["id"]))
-    assert len(everything) >= 28
+    assert len(everything) >= 30
     for method, path in [*everything, ("GET", "/nowhere"), ("GET", f"/api/me?token={TOKEN}")]:
         assert server.ask(method, path, status=401, token=token)["error"]["code"] == "unauthorized"
     assert server.send("GET", "/api/me", token=token).headers["WWW-Authenticate"] == "Bearer"

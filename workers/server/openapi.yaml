@@ -268,6 +268,30 @@ paths:
         '200': {description: The session, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
         default: *error
 
+  /api/schedules:
+    get:
+      summary: List schedules, by name
+      parameters: [*offset, *limit]
+      responses:
+        '200':
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [schedules, total]
+                properties: {schedules: {type: array, items: {$ref: '#/components/schemas/Schedule'}}, total: {type: integer}}
+        default: *error
+  /api/schedules/{name}/remove:
+    post:
+      summary: Remove a schedule, until a worker starts with a file or program that declares it
+      parameters: [*name]
+      responses:
+        '200':
+          description: It is removed. Runs that it has started go on
+          content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}}}}}
+        default: *error
+
   /api/changes:
     get:
       summary: Hear of changes anywhere in the store, whichever process made them
@@ -463,6 +487,22 @@ components:
               time: *whole
               audit: {type: array, items: {$ref: '#/components/schemas/AuditRow'}}
               withheld: *flag
+    Schedule:
+      type: object
+      required: [name, catch_up, overlap, workflow, source, next, last, last_run]
+      properties:
+        name: *text
+        cron: *text
+        zone: *text
+        every_ms: {type: integer, description: In place of cron and zone}
+        catch_up: {enum: [latest, none, all]}
+        overlap: {enum: [skip, wait, allow]}
+        workflow: *text
+        agent: *text
+        source: *text
+        next: *whole
+        last: {type: [integer, 'null'], description: When its last run was due}
+        last_run: {type: [string, 'null']}
     Session:
       type: object
       required: [name, turns, created, updated, last, line]

@@ -33,6 +33,8 @@ static const struct {
               {"/api/requests/{id}/resolve", api_resolve},
               {"/api/sessions", api_sessions},
               {"/api/sessions/{name}", api_session},
+              {"/api/schedules", api_schedules},
+              {"/api/schedules/{name}/remove", api_unschedule},
               {"/api/changes", api_changes},
               {"/v1/models", api_models},
               {"/v1/models/{name}", api_model},

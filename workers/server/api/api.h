@@ -9,6 +9,7 @@ route_fn api_start_turn, api_start_run, api_rerun;                              
 route_fn api_approve, api_reject, api_resolve, api_cancel, api_signal, api_retry; /* steer.c */
 route_fn api_runs, api_inbox, api_sessions;                                       /* lists.c */
 route_fn api_run, api_history, api_call, api_audit, api_trace, api_session;       /* look.c */
+route_fn api_schedules, api_unschedule;                                           /* schedules.c */
 route_fn api_events;                                                              /* events.c */
 route_fn api_chat;                                                                /* chat.c */
 route_fn api_changes;                                                             /* ../live/changes.c */
