@@ -4,8 +4,8 @@ import json
 
 import pytest
 from browser import CHROMIUM, Browser
-from harness import plan, script, tool
-from served import TOKEN
+from harness import BUILD, NEEDS_SOMEONE, Program, plan, script, tool, wait_until
+from served import TOKEN, Server
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
 HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
@@ -201,3 +201,54 @@ def test_long_lists_are_paged_searched_and_walked_by_keyboard(serve, page):
     page.click("", ".detail a.id")
     page.see("the last", ".call")
     page.see("long", ".facts a")
+
+
+def test_stop_cancels_a_chat_turn_and_the_conversation_goes_on(serve, folder, page):
+    model = script({"user": "Wipe", "call": {"name": "wipe"}}, {"say": "Still here."})
+    server = serve(folder.agent(tool("wipe", effect="destructive"), model=model))
+    sign_in(page, server)
+    page.click("Chat")
+    page.type("textarea", "Wipe")
+    page.press("Enter")
+    page.see("Approval of wipe")
+    page.click("Stop")
+    page.click("Cancel the run")
+    page.see("Trace", ".messages a")
+    page.type("textarea", "Hello")
+    page.press("Enter")
+    page.see("Still here.", ".bubble.assistant")
+    assert [run["status"] for run in server.get("/api/runs")["runs"]] == ["completed", "cancelled"]
+    assert folder.ledger() == []
+
+
+def test_a_diverged_run_is_opened_from_the_inbox_and_cancelled(serve, app, pawl, page):
+    app("run", "release", "--id", "r", code=NEEDS_SOMEONE)
+    app("approve", app.request())
+    pawl("resume", "r", "--plugin", app.path.with_name("swapped_plugin.so"), code=NEEDS_SOMEONE)
+    server = serve()
+    sign_in(page, server)
+    assert server.get("/api/runs/r")["error"]["message"] in page.see("Diverged", ".request")
+    page.click("Open the run")
+    page.see("Diverged", "header .badge")
+    page.click("Cancel")
+    page.click("Cancel the run")
+    page.see("Cancelled", "header .badge")
+    page.click("Inbox")
+    page.see("Nothing needs you")
+
+
+def test_a_quarantined_run_is_opened_from_the_inbox_and_retried(folder, page):
+    unruly = Program(BUILD / "tests/e2e/unruly", folder)
+    unruly("run", "steps", "--id", "r", "--input", '["exit"]', "--detach")
+    wait_until(lambda: unruly("resume", code=None) and unruly.status() == "quarantined")
+    server = Server(unruly)
+    sign_in(page, server)
+    assert "ended 3 times with no progress" in page.see("Quarantined", ".request")
+    page.click("Open the run")
+    folder.write("mended")
+    page.click("Retry")
+    page.click("Retry")
+    page.see("Completed", "header .badge")
+    page.click("Inbox")
+    page.see("Nothing needs you")
+    server.stop()
