@@ -252,3 +252,18 @@ def test_a_quarantined_run_is_opened_from_the_inbox_and_retried(folder, page):
     page.click("Inbox")
     page.see("Nothing needs you")
     server.stop()
+
+
+def test_a_waiting_run_links_to_the_run_that_holds_its_session_and_not_to_its_queue(serve, folder, page):
+    model = script({"call": {"name": "wipe"}})
+    agent = folder.agent(tool("wipe", effect="destructive"), model=model, queue={"name": "gpu", "limit": 2})
+    server = serve(agent)
+    runs = []
+    for _ in range(3):
+        runs.append(server.turn("Go", session="s"))
+        server.reach("waiting", runs[-1])
+    sign_in(page, server)
+    for run, said, links in (runs[1], "Session s", runs[:1]), (runs[2], "A place in the queue gpu", []):
+        page.open(f"{server.url}/#/runs/{run}")
+        page.see(said, ".notice")
+        assert page.value("[...document.querySelectorAll('.notice a')].map((a) => a.textContent)") == links

@@ -392,7 +392,7 @@ components:
       required: [kind]
       properties:
         kind: {type: string, description: 'approval, in_doubt, blocked, signal, sleep, retry, child, budget, session or queue'}
-        id: {type: [string, 'null'], description: Of the request or the other run}
+        id: {type: [string, 'null'], description: 'Of the request or the other run. For a queue, its name'}
         name: *text
         run: *text
         until: &whole {type: integer}

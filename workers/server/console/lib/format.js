@@ -54,6 +54,7 @@ export function waitsFor({ kind, name, until }) {
     approval: `Approval of ${name}`,
     in_doubt: `The outcome of ${name}`,
     blocked: `A decision about ${name}`,
+    queue: `A place in the queue ${name}`,
     sleep: 'A timer',
     retry: `Another attempt at ${name}`,
   };

@@ -40,7 +40,7 @@ function overview(run) {
     run.error && failure(run.error),
     run.status === 'running' && !run.driven && h('div', 'notice warn', 'Its process has gone. It goes on when a worker that has its workflow takes it up.'),
     waits.length > 0 && h('div', 'notice warn', h('div', '', h('strong', '', 'Waiting for'),
-      waits.slice(0, SHOWN_WAITS).map((wait) => h('p', '', waitsFor(wait), ' ', wait.id && runLink(wait.id))),
+      waits.slice(0, SHOWN_WAITS).map((wait) => h('p', '', waitsFor(wait), ' ', wait.kind !== 'queue' && wait.id && runLink(wait.id))),
       waits.length > SHOWN_WAITS && h('p', '', `and ${count(waits.length - SHOWN_WAITS)} more`))),
   ];
 }
