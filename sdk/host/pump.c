@@ -200,7 +200,9 @@ bool pump_turn(pump *p)
     if (board_take(b, &b->written_directly))
         fetch_commands(p);
     p->next.failed = false;
-    driver_turn(p->driver, &p->next);
+    /* Commits that are ready go first, so that the disk is busy while the other runs take their turn. */
+    if (p->writing || p->next.len == 0)
+        driver_turn(p->driver, &p->next);
     if (p->writing)
         return false;
     buf spare = p->batch;
