@@ -28,6 +28,22 @@ KEYS = {"Enter": 13, "Tab": 9, "Escape": 27, "End": 35, "Home": 36, "ArrowUp": 3
 FIND = """[...(document.querySelector('dialog') ?? document).querySelectorAll(%s)]
     .find((e) => e.checkVisibility() && !e.disabled && e.textContent.includes(%s))"""
 
+# Gives the middle of the element, and lets a click through only if it lands there.
+AIM = """(() => {
+    const found = %s;
+    if (!found) return null;
+    let hit = false;
+    const watch = (event) => {
+        hit ||= found.contains(event.target);
+        if (!hit) { event.preventDefault(); event.stopPropagation(); }
+    };
+    addEventListener('click', watch, true);
+    window.aim = {finish: () => (removeEventListener('click', watch, true), hit)};
+    found.scrollIntoView({block: 'nearest'});
+    const box = found.getBoundingClientRect();
+    return [box.x + box.width / 2, box.y + box.height / 2];
+})()"""
+
 
 class Browser:
     def __init__(self, profile):
@@ -99,15 +115,15 @@ class Browser:
         return self.until(f"{FIND % (json.dumps(within), json.dumps(text))}?.textContent")
 
     def click(self, text, selector="button, a"):
-        """With the mouse, so it fails if something covers the element."""
-        x, y = self.until(f"""(() => {{
-            const found = {FIND % (json.dumps(selector), json.dumps(text))};
-            found?.scrollIntoView({{block: 'nearest'}});
-            const box = found?.getBoundingClientRect();
-            return box && [box.x + box.width / 2, box.y + box.height / 2];
-        }})()""")
-        for kind in "mousePressed", "mouseReleased":
-            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+        """With the mouse, so it fails if something covers the element. If a redraw takes the element from
+        under the mouse, the click is swallowed and made again."""
+        for _ in range(10):
+            x, y = self.until(AIM % (FIND % (json.dumps(selector), json.dumps(text))))
+            for kind in "mousePressed", "mouseReleased":
+                self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+            if self.value("window.aim?.finish() ?? true"):
+                return
+        raise AssertionError(f"something covers {text!r}")
 
     def type(self, selector, text):
         """Replaces what a field holds."""

@@ -34,16 +34,16 @@ typedef struct pawl_step_def {
     const struct pawl_step_def *undo;
     /* After a crash or timeout in mid-call, wait as `in_doubt` instead of running again. */
     bool once;
+    /* Run each attempt in a forked process, which its timeout kills and whose crash is only a failure, with
+     * the code "crashed". It has a copy of the program's memory, no other thread, and only the standard
+     * descriptors. */
+    bool isolate;
     /* For a `once` step in doubt: looks at the world before a person is asked, but not after a timeout, when
      * the body may still be running. After pawl_unsure, PAWL_RETRY is followed `retry.attempts` times at
      * most; after a crash, always. */
     pawl_resolution (*probe)(pawl_io *io, pawl_val input, pawl_val *result);
     pawl_retry_opts retry;
     int64_t timeout_ms; /* for each attempt, from when its body gets a thread; 0 for none */
-    /* Run each attempt in a forked process, which its timeout kills and whose crash is only a failure, with
-     * the code "crashed". It has a copy of the program's memory, no other thread, and only the standard
-     * descriptors. */
-    bool isolate;
     PAWL_RESERVED;
 } pawl_step_def;
 
