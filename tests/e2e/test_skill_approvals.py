@@ -162,6 +162,7 @@ def test_a_cancel_withdraws_the_request_and_aborts_the_waiting_skill(pawl, folde
     pending(pawl)
     pawl("cancel", "r")
     wait_until(lambda: pawl.status() == "cancelled")
+    folder.await_entry("aborted")  # the run does not wait for a skill that was only waiting itself
     assert (pawl.json("approvals"), folder.ledger()) == ([], ["top", "aborted"])
     assert is_gone(skill_pid(folder))
 
