@@ -1,5 +1,6 @@
 """Event streams: of one run, and of the whole store."""
 
+import itertools
 import json
 import socket
 import threading
@@ -26,15 +27,22 @@ def after(gate, reply):
 
 
 def test_b3_a_stream_dropped_at_every_event_and_across_a_restart_has_no_gap_and_the_same_text(serve, folder):
+    events, restarted = [], False
+
+    def pace():
+        """Slow until the client has had some pieces, so that a stall cannot let the whole story pass it by."""
+        text = text_of(list(events))
+        pieces = itertools.takewhile(lambda event: event.type != "reset", list(events)[::-1])
+        return 0.02 if text.startswith("wörd0") and sum(e.type == "delta" for e in pieces) > 3 else 0.5
+
     replies = [
         Reply("Let me look.", calls=[("look", {})], gap=0.02),
         Reply(f"A false start, {STORY}", gap=0.02, fault="hang", before="rd50"),
-        Reply(STORY, gap=0.02),
+        Reply(STORY, gap=pace),
     ]
     with StrictServer(*replies) as provider:
         server = serve(folder.agent(tool("look"), model=model(provider)))
         path = f"/api/runs/{server.turn('Tell a story.')}/events"
-        events, restarted = [], False
         while not events or events[-1].type != "run.ended":
             stream = server.stream(path, events[-1].id if events else None)
             events.append(next(iter(stream)))

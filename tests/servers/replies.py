@@ -16,7 +16,7 @@ class Reply:
     index: str = "counted"  # of calls in chat completions; or "zero", or "absent"
     object_arguments: bool = False  # likewise: not as JSON text
     silence: float = 0  # seconds before the first byte
-    gap: float = 0  # seconds between events
+    gap: float = 0  # seconds between events, or a function that gives them each time
     fault: str | None = None  # "cut", "hang" or "error"
     before: str = ""  # the fault takes the place of the first event that holds this text
 

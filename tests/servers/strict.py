@@ -94,7 +94,8 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
         for event in events:
             self.send_chunk(event)
-            self.pause(reply.gap if event is not events[-1] else 0)
+            gap = reply.gap() if callable(reply.gap) else reply.gap
+            self.pause(gap if event is not events[-1] else 0)
         if reply.fault == "hang":
             request.stalled = True
             self.pause(float("inf"))
