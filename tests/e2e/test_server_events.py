@@ -30,7 +30,7 @@ def test_b3_a_stream_dropped_at_every_event_and_across_a_restart_has_no_gap_and_
     events, restarted = [], False
 
     def pace():
-        """Slow until the client has had some pieces, so that a stall cannot let the whole story pass it by."""
+        """Slow until the client has had some pieces, so that it cannot miss them all in a stall."""
         text = text_of(list(events))
         pieces = itertools.takewhile(lambda event: event.type != "reset", list(events)[::-1])
         return 0.02 if text.startswith("wörd0") and sum(e.type == "delta" for e in pieces) > 3 else 0.5
