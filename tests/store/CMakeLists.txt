@@ -1,6 +1,8 @@
 # These need only the journal. bench.c is a program of its own, and no test: see docs/store.md.
-add_library(store_kit STATIC kit.c files.c model.c)
+add_library(store_kit STATIC kit.c cluster.c files.c model.c)
 target_link_libraries(store_kit PUBLIC pawl_journal PkgConfig::CMOCKA)
+set_property(SOURCE cluster.c PROPERTY COMPILE_DEFINITIONS PAWL_PYTHON="${PAWL_PYTHON}"
+             PAWL_CLUSTER_SCRIPT="${PROJECT_SOURCE_DIR}/tests/postgres/cluster.py")
 
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)
 foreach(program IN LISTS programs)
