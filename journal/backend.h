@@ -21,6 +21,14 @@ typedef struct {
     store_result (*read_blobs)(store *s, store_reader *r, const digest *head, store_blob **blobs,
                                size_t *count);
     store_result (*read_kept)(store *s, store_reader *r, const char *id, store_blob **blobs, size_t *count);
+    store_result (*read_inbox)(store *s, store_reader *r, const char *id, const inbox_entry **inbox,
+                               size_t *count);
+    store_result (*dump_rows)(store *s, store_reader *r, const char *after, size_t limit, row_change **rows,
+                              size_t *count);
+    store_result (*set_seal)(store *s, const char *from, const char *to, problem *p);
+    store_result (*get_seal)(store *s, store_reader *r, const char **text);
+    store_result (*list_owners)(store *s, store_reader *r, store_owner **owners, size_t *count);
+    store_standing (*stand)(store *s); /* NULL if there are no leases */
     store_result (*renew)(store *s, store_reader *r, const char ***runs, size_t *count);
     store_result (*verify)(store *s, store_check *check, problem *p);
     bool (*backup)(store *s, const char *folder, problem *p);

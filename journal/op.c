@@ -71,6 +71,32 @@ static bool check_commit(const store_commit *commit, problem *p)
     return check_submission(&rest, p);
 }
 
+static bool check_restored_run(const store_restore *restore, problem *p)
+{
+    const run_info *run = restore->run;
+    if (!run)
+        return (restore->record_count == 0 && restore->inbox_count == 0) ||
+               problem_set(p, "records and commands can be restored only with their run");
+    if (!check_id(run->id, p) || !check_id(run->root, p) || (run->parent && !check_id(run->parent, p)) ||
+        !check_name("workflow name", run->workflow, LIMIT_ID_BYTES, p))
+        return false;
+    return (run->name && run->number > 0 && run->number <= INT64_MAX && run->replay_from > 0 &&
+            run->wake_ms >= 0 && (unsigned)run->status < RUN_STATUS_COUNT) ||
+           problem_set(p, "run %s cannot be restored, since its head makes no sense", run->id);
+}
+
+static bool check_restore(const store_restore *restore, problem *p)
+{
+    for (size_t i = 0; i < restore->row_count; i++) {
+        const row_change *row = &restore->rows[i];
+        if (!check_change(row, p))
+            return false;
+        if (row->action != ROW_CREATE || row->guard != ROW_ALWAYS || row->row.version == 0)
+            return problem_set(p, "row %s can be restored only by creating it at a version", row->row.key);
+    }
+    return check_restored_run(restore, p);
+}
+
 bool op_check_arguments(const store_op *op, problem *p)
 {
     switch (op->type) {
@@ -87,6 +113,8 @@ bool op_check_arguments(const store_op *op, problem *p)
         return check_id(op->family.root, p);
     case OP_DISCARD:
         return check_id(op->discard.run, p) && check_submission(&op->discard.with, p);
+    case OP_RESTORE:
+        return check_restore(&op->restore, p);
     }
     return problem_set(p, "there is no operation of type %u", (unsigned)op->type);
 }

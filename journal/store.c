@@ -1,6 +1,10 @@
 /* Chooses a back end by the location, and passes each call on to it. */
 #include "journal/backend.h"
+#include "journal/location.h"
 #include "journal/runs/runs.h"
+#ifdef PAWL_POSTGRES
+#include "journal/postgres/postgres.h"
+#endif
 
 #include <endian.h>
 #include <string.h>
@@ -15,11 +19,19 @@ store *store_open(const char *location, const store_options *options, problem *p
     }
     if (strcmp(location, "memory:") == 0)
         return runs_open(kv_open_memory(p), p);
-    if (strstr(location, "://")) { /* not shown, since it may hold a password */
-        problem_set(p, "the store's location is a URL, which this build cannot open; name a folder");
+    options = options ? options : &defaults;
+    if (store_is_folder(location))
+        return runs_open(kv_open_lmdb(location, options, p), p);
+    if (!location_is_postgres(location)) { /* not shown, since it may hold a password */
+        problem_set(p, "the store's location is a URL of an unknown kind; name a folder, or postgres://...");
         return NULL;
     }
-    return runs_open(kv_open_lmdb(location, options ? options : &defaults, p), p);
+#ifdef PAWL_POSTGRES
+    return postgres_open(location, options, p);
+#else
+    problem_set(p, "this Pawl was built without PostgreSQL; install libpq's headers and build it again");
+    return NULL;
+#endif
 }
 
 store *store_open_again(store *s, problem *p)
@@ -98,6 +110,48 @@ store_result store_read_kept(store *s, store_reader *r, const char *id, store_bl
     return s->backend->read_kept(s, r, id, blobs, count);
 }
 
+store_result store_read_inbox(store *s, store_reader *r, const char *id, const inbox_entry **inbox,
+                              size_t *count)
+{
+    *inbox = NULL;
+    *count = 0;
+    return s->backend->read_inbox(s, r, id, inbox, count);
+}
+
+store_result store_dump_rows(store *s, store_reader *r, const char *after, size_t limit, row_change **rows,
+                             size_t *count)
+{
+    *rows = NULL;
+    *count = 0;
+    return s->backend->dump_rows(s, r, after ? after : "", limit, rows, count);
+}
+
+store_result store_set_seal(store *s, const char *from, const char *to, problem *p)
+{
+    if (strlen(to) <= STORE_SEAL_BYTES)
+        return s->backend->set_seal(s, from, to, p);
+    problem_set(p, "a seal is longer than %d bytes", STORE_SEAL_BYTES);
+    return STORE_FAILED;
+}
+
+store_result store_get_seal(store *s, store_reader *r, const char **text)
+{
+    *text = "";
+    return s->backend->get_seal(s, r, text);
+}
+
+store_standing store_stand(store *s)
+{
+    return s->backend->stand ? s->backend->stand(s) : (store_standing){0};
+}
+
+store_result store_list_owners(store *s, store_reader *r, store_owner **owners, size_t *count)
+{
+    *owners = NULL;
+    *count = 0;
+    return s->backend->list_owners(s, r, owners, count);
+}
+
 store_result store_renew(store *s, store_reader *r, const char ***runs, size_t *count)
 {
     *runs = NULL;
@@ -110,21 +164,18 @@ store_result store_verify(store *s, store_check *check, problem *p)
     return s->backend->verify(s, check, p);
 }
 
-static bool is_folder(const char *location)
-{
-    return location && *location && strcmp(location, "memory:") != 0 && !strstr(location, "://");
-}
-
 bool store_backup(store *s, const char *folder, problem *p)
 {
-    return is_folder(folder) ? s->backend->backup(s, folder, p)
-                             : problem_set(p, "a copy of a store goes into a folder; name one");
+    return store_is_folder(folder) ? s->backend->backup(s, folder, p)
+                                   : problem_set(p, "a copy of a store goes into a folder; name one");
 }
 
 bool store_compact(const char *location, uint64_t *bytes_before, uint64_t *bytes_after, problem *p)
 {
-    return is_folder(location) ? kv_compact_lmdb(location, bytes_before, bytes_after, p)
-                               : problem_set(p, "only a store in a folder can be compacted; name one");
+    if (location && location_is_postgres(location))
+        return problem_set(p, "PostgreSQL reuses free space by itself; VACUUM FULL gives it back");
+    return store_is_folder(location) ? kv_compact_lmdb(location, bytes_before, bytes_after, p)
+                                     : problem_set(p, "only a store in a folder can be compacted; name one");
 }
 
 int store_hint_fd(store *s)

@@ -7,6 +7,7 @@
  *  4. No command is lost: a run that has unread commands is `queued` or `running`, or has ended.
  *  5. A batch in which nothing takes effect writes nothing to disk.
  *  6. Bytes that fail their checksum are reported as damage and never returned.
+ *  7. An owner can know that it has lost its runs before another can claim them: see store_standing.
  *
  * Every `body` and `detail` is empty or one flat msgpack array (no arrays or maps inside it). A back end
  * may keep a long string in it once, by hash, however many bodies hold it; it reads back byte for byte.
@@ -78,6 +79,7 @@ typedef struct {
     /* Only in lists and claims: if not NULL, why the run could not be described. It then shows as
      * quarantined, and its strings may be empty. */
     const char *damage;
+    uint64_t owner; /* of a running run, as in store_owner; else 0 */
 } run_info;
 
 /* An immutable body, named by store_blob_id. It lives while a run that wrote it, a row that pins it or a
@@ -230,7 +232,32 @@ typedef struct {
     store_submission with; /* takes effect with it; commands that would be refused are left out */
 } store_discard;
 
-typedef enum { OP_SUBMIT, OP_CLAIM, OP_COMMIT, OP_PURGE, OP_PURGE_FAMILY, OP_DISCARD } store_op_type;
+/* Copies a part of another store into this one, which must be sealed: else STORE_CONFLICT. */
+typedef struct {
+    /* May be NULL. A run that is missing is created just as this says, except that its position and chain
+     * follow from its records, and a running one has a dead owner. A parent need not exist. Runs that start
+     * later get higher numbers. STORE_EXISTS if only one of its id and number is taken. */
+    const run_info *run;
+    uint64_t position; /* of the last record before these; STORE_FENCED if the run is at another */
+    const store_record *records;
+    size_t record_count;
+    const inbox_entry *inbox; /* all that is unread; only with the run's last part */
+    size_t inbox_count;
+    const store_blob *blobs; /* the run keeps them. With no run, only what the rows pin keeps them. */
+    size_t blob_count;
+    const row_change *rows; /* each a ROW_CREATE that keeps `row.version` */
+    size_t row_count;
+} store_restore;
+
+typedef enum {
+    OP_SUBMIT,
+    OP_CLAIM,
+    OP_COMMIT,
+    OP_PURGE,
+    OP_PURGE_FAMILY,
+    OP_DISCARD,
+    OP_RESTORE
+} store_op_type;
 
 typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): fields are in reading order
     store_op_type type;
@@ -243,6 +270,7 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): fields are
         const char *purge;
         store_family_purge family;
         store_discard discard;
+        store_restore restore;
     };
     arena *arena; /* for its results */
     /* Results */
@@ -286,6 +314,19 @@ store_result store_read_blobs(store *s, store_reader *r, const digest *head, sto
                               size_t *count);
 /* Every blob that the run keeps, and their ancestors: each once, and after its parent. */
 store_result store_read_kept(store *s, store_reader *r, const char *id, store_blob **blobs, size_t *count);
+/* The run's unread commands. */
+store_result store_read_inbox(store *s, store_reader *r, const char *id, const inbox_entry **inbox,
+                              size_t *count);
+/* Up to `limit` rows whose key is past `after`, in key order, as store_restore takes them. */
+store_result store_dump_rows(store *s, store_reader *r, const char *after, size_t limit, row_change **rows,
+                             size_t *count);
+
+/* A sealed store can be read, but every operation other than OP_RESTORE is STORE_FAILED, with the seal's text
+ * as its `why`. This changes that text from `from` to `to`, where "" is no seal, and is STORE_CONFLICT if it
+ * was not `from`. Once it has returned, no write that began earlier can still take effect. */
+enum { STORE_SEAL_BYTES = 400 };
+store_result store_set_seal(store *s, const char *from, const char *to, problem *p);
+store_result store_get_seal(store *s, store_reader *r, const char **text);
 
 typedef struct {
     char kind[8];   /* "run", "row" or "store" */
@@ -315,8 +356,32 @@ bool store_compact(const char *location, uint64_t *bytes_before, uint64_t *bytes
  * owns and that have unread commands. An owner calls it after each hint, and about once a second. */
 store_result store_renew(store *s, store_reader *r, const char ***runs, size_t *count);
 
+/* In a store on another machine, an owner is alive while it has a lease. The back end renews it on a thread
+ * of its own, so only a process that is frozen or cut off loses it. The handle then goes on by itself as a
+ * new owner, and since it did not crash, its former runs are not counted as having crashed. No call blocks
+ * past the end of the lease, and while the store is away calls are soon STORE_FAILED. */
+typedef struct {
+    /* Rises, by this machine's own clock and before anyone can take them over, whenever the handle may have
+     * lost all its runs. No run that was claimed in an earlier term can be committed to. */
+    uint64_t term;
+    bool away; /* the store could not be reached when it was last tried, so a failure may pass */
+} store_standing;
+
+store_standing store_stand(store *s); /* never blocks, and is cheap */
+
+typedef struct {
+    uint64_t id;
+    const char *host;
+    int64_t pid;
+    int64_t since_ms, seen_ms; /* with no lease, it is seen now */
+} store_owner;
+
+/* The living owners that have made a claim, even one that found nothing, oldest first. */
+store_result store_list_owners(store *s, store_reader *r, store_owner **owners, size_t *count);
+
 /* A descriptor that becomes readable when another handle has delivered a command, given up a run or died,
- * or -1. It is a hint: it may fire for nothing or not at all. The store owns it. */
+ * or -1. It is a hint: it may fire for nothing or not at all. It does fire when the handle's standing
+ * changes. The store owns it. */
 int store_hint_fd(store *s);
 void store_clear_hint(store *s);
 
@@ -328,12 +393,16 @@ typedef struct {
     bool *damaged; /* may be NULL; set if the store fails to open because it is damaged */
 } store_options;
 
-/* `location` is a folder, or "memory:" for a store that ends with its last handle. Each handle is an owner
- * of its own, which is dead once it is closed or its process is gone. */
+/* `location` is a folder, a postgres:// URL, or "memory:" for a store that ends with its last handle. Each
+ * handle is an owner of its own, which is dead once it is closed or its process is gone. */
 store *store_open(const char *location, const store_options *options, problem *p);
 /* Another handle, and so another owner, on the same store. */
 store *store_open_again(store *s, problem *p);
 void store_close(store *s);
+
+bool store_is_folder(const char *location);
+/* The location without any password, for people to see. NULL if out of memory. */
+const char *store_printable(arena *a, const char *location);
 
 digest store_blob_id(const digest *parent, slice body);
 /* The chain after one more record. Before the first, it is the digest of the run's id. */
