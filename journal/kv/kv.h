@@ -52,6 +52,8 @@ typedef struct {
     store_result (*put)(kv_txn *t, kv_table table, slice key, size_t len, char **value);
 
     bool (*is_alive)(kv *handle, uint64_t other_owner);
+    void (*enlist)(kv *handle);                   /* from now on list_owners names it; cheap to repeat */
+    bool (*list_owners)(kv *handle, buf *owners); /* adds store_owners, with `id`, `pid` and `since_ms` */
     void (*send_hint)(kv *handle);
     int (*hint_fd)(kv *handle);
     void (*clear_hint)(kv *handle);

@@ -2,6 +2,7 @@
 #include "journal/kv/copy.h"
 #include "journal/kv/environment.h"
 #include "journal/kv/marker.h"
+#include "journal/kv/owners.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@ typedef struct {
     environment *environment;
     uint64_t quota_bytes;
     int marker;
+    atomic_bool enlisted;
     atomic_int listener; /* -1 until it is asked for: a user has few, and each is slow to close */
 } lmdb_handle;
 
@@ -183,6 +185,18 @@ static bool lmdb_is_alive(kv *handle, uint64_t other_owner)
     return owner_is_alive(handle_of(handle)->marker, other_owner);
 }
 
+static void lmdb_enlist(kv *handle)
+{
+    lmdb_handle *self = handle_of(handle);
+    if (!atomic_load(&self->enlisted))
+        atomic_store(&self->enlisted, owner_enlist(self->marker, handle->owner));
+}
+
+static bool lmdb_list_owners(kv *handle, buf *owners)
+{
+    return owners_list(handle_of(handle)->environment->folder, owners);
+}
+
 static void lmdb_send_hint(kv *handle)
 {
     hint_send(handle_of(handle)->marker);
@@ -268,6 +282,8 @@ kv *kv_open_lmdb(const char *folder, const store_options *options, problem *p)
         .step = lmdb_step,
         .put = lmdb_put,
         .is_alive = lmdb_is_alive,
+        .enlist = lmdb_enlist,
+        .list_owners = lmdb_list_owners,
         .send_hint = lmdb_send_hint,
         .hint_fd = lmdb_hint_fd,
         .clear_hint = lmdb_clear_hint,

@@ -1,6 +1,7 @@
 #include "journal/kv/marker.h"
 
 #include "journal/base/hash.h"
+#include "journal/kv/owners.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -194,40 +195,12 @@ bool marker_read(int folder, store_identity *identity, problem *p)
     return true;
 }
 
-/* An owner's number is the offset of the byte that it locks. It is drawn at random, so that opening a
- * store writes nothing. The lock belongs to the open file, so that handles in one process differ. */
-int owner_begin(int folder, uint64_t *owner, problem *p)
-{
-    randombytes_buf(owner, sizeof *owner);
-    *owner = (*owner >> 2) | 1;
-    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = (off_t)*owner, .l_len = 1};
-    int marker = openat(folder, MARKER_FILE, O_RDONLY | O_CLOEXEC);
-    if (marker >= 0 && fcntl(marker, F_OFD_SETLK, &lock) == 0)
-        return marker;
-    problem_set(p, "cannot lock " MARKER_FILE ": %m");
-    if (marker >= 0)
-        close(marker);
-    return -1;
-}
-
-/* When in doubt, yes: taking an owner for dead would repeat its steps in flight. */
-static bool is_locked_by_another(int marker, uint64_t start, off_t len)
-{
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = (off_t)start, .l_len = len};
-    return fcntl(marker, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
-}
-
-bool owner_is_alive(int marker, uint64_t other_owner)
-{
-    return is_locked_by_another(marker, other_owner, 1);
-}
-
 /* A read raises an inotify event as well as a write does, and leaves nothing to sync. The sender hears
  * it too, so an owner that is alone sends none. */
 void hint_send(int marker)
 {
     char byte = 0;
-    if (is_locked_by_another(marker, 0, 0))
+    if (owner_has_company(marker))
         (void)!pread(marker, &byte, 1, 0);
 }
 

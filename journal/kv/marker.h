@@ -31,10 +31,6 @@ bool marker_publish(int folder, problem *p);
 /* Refuses a marker that is damaged or of a newer format. */
 bool marker_read(int folder, store_identity *identity, problem *p);
 
-/* Returns a descriptor of the marker, or -1. The new *owner lives until it is closed. */
-int owner_begin(int folder, uint64_t *owner, problem *p);
-bool owner_is_alive(int marker, uint64_t other_owner);
-
 void hint_send(int marker);
 int hint_listen(int marker); /* a new descriptor, or -1 */
 void hint_clear(int listener);

@@ -1,8 +1,10 @@
 /* Tables in memory: a skip list each, under one lock, with a list of changes to undo on abort. */
 #include "journal/base/list.h"
 #include "journal/kv/kv.h"
+#include "journal/kv/owners.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -36,6 +38,8 @@ typedef struct {
     tables *tables;
     list_link link;
     int hint_fd;
+    int64_t since_ms;
+    atomic_bool enlisted;
 } memory_handle;
 
 /* Where a key belongs: the links that lead to the first node not below it, and the node before that. */
@@ -209,6 +213,24 @@ static bool memory_is_alive(kv *handle, uint64_t other_owner)
     return alive;
 }
 
+static void memory_enlist(kv *handle)
+{
+    atomic_store(&((memory_handle *)handle)->enlisted, true);
+}
+
+static bool memory_list_owners(kv *handle, buf *owners)
+{
+    tables *all = tables_of(handle);
+    pthread_mutex_lock(&all->handles_lock);
+    LIST_EACH(&all->handles, memory_handle, link, other) {
+        store_owner owner = {other->base.owner, .pid = getpid(), other->since_ms};
+        if (atomic_load(&other->enlisted))
+            buf_add(owners, &owner, sizeof owner);
+    }
+    pthread_mutex_unlock(&all->handles_lock);
+    return true;
+}
+
 static void wake_others(tables *all, const kv *handle)
 {
     LIST_EACH(&all->handles, memory_handle, link, other)
@@ -277,6 +299,7 @@ static kv *add_handle(tables *all, const kv_methods *methods, problem *p)
         return NULL;
     }
     self->tables = all;
+    self->since_ms = owner_now_ms();
     self->hint_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     pthread_mutex_lock(&all->handles_lock);
     self->base = (kv){methods, ++all->last_owner};
@@ -302,6 +325,8 @@ kv *kv_open_memory(problem *p)
         .step = memory_step,
         .put = memory_put,
         .is_alive = memory_is_alive,
+        .enlist = memory_enlist,
+        .list_owners = memory_list_owners,
         .send_hint = memory_send_hint,
         .hint_fd = memory_hint_fd,
         .clear_hint = memory_clear_hint,

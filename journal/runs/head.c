@@ -350,6 +350,7 @@ static void describe_without_detail(txn *t, const run_head *head, run_info *info
         .wake_ms = head->wake_ms,
         .chain = head->chain,
         .detail = {"", 0},
+        .owner = head->owner,
     };
     info->name = slice_equal(head->name, head->workflow) ? info->workflow : result_text(t, head->name);
     info->root = slice_equal(head->root, head->id) ? info->id : result_text(t, head->root);

@@ -6,6 +6,7 @@ enum {
     KEY_RUNNING_HEAD = 1,
     KEY_COUNTERS = 2,
     KEY_RECENT_ENTRY = 3,
+    KEY_SEAL = 4,
     /* TABLE_LISTS */
     KEY_STATUS = 's',
     KEY_FAMILY = 'f',

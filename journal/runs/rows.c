@@ -136,6 +136,14 @@ store_result rows_plan(txn *t, row_plan *plan, const blob_plan *blobs, const row
     return result;
 }
 
+void rows_keep_versions(const row_plan *plan)
+{
+    planned_row *row = NULL;
+    for (size_t cursor = 0; (row = map_next(&plan->rows, &cursor));)
+        if (row->creator)
+            row->after.version = row->creator->row.version;
+}
+
 static void write_row(txn *t, planned_row *row)
 {
     key k;
@@ -220,6 +228,12 @@ void rows_decode(txn *t, slice name, slice value, store_row *row)
     fields f;
     stored_row stored = unpack(t, value, &f) ? take_row(&f) : (stored_row){0};
     *row = describe(t, name, &stored);
+}
+
+uint64_t rows_purged_with(txn *t, slice value)
+{
+    fields f;
+    return unpack(t, value, &f) ? take_row(&f).purge_with : 0;
 }
 
 store_row *rows_of_changes(txn *t, const row_change *changes, size_t count)

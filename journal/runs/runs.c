@@ -2,7 +2,10 @@
 #include "journal/runs/runs.h"
 
 #include "journal/backend.h"
+#include "journal/kv/owners.h"
+#include "journal/runs/copying.h"
 #include "journal/runs/counters.h"
+#include "journal/runs/inbox.h"
 #include "journal/runs/lists.h"
 #include "journal/runs/log.h"
 #include "journal/runs/operations.h"
@@ -23,12 +26,19 @@ static kv *tables_of(store *s)
     return ((runs_store *)s)->tables;
 }
 
-static store_result apply(txn *t, store_op *op)
+static store_result apply(txn *t, store_op *op, const char *seal)
 {
+    if (op->type == OP_RESTORE)
+        return *seal ? apply_restore(t, op) : STORE_CONFLICT;
+    if (*seal) {
+        txn_fail(t, "%s", seal);
+        return STORE_FAILED;
+    }
     switch (op->type) {
     case OP_SUBMIT:
         return apply_submit(t, op);
     case OP_CLAIM:
+        t->kv.handle->methods->enlist(t->kv.handle);
         return apply_claim(t, op);
     case OP_COMMIT:
         return apply_commit(t, op);
@@ -42,12 +52,12 @@ static store_result apply(txn *t, store_op *op)
 }
 
 /* False if the operation met an error that has spoilt the transaction. */
-static bool apply_or_refuse(txn *t, store_op *op)
+static bool apply_or_refuse(txn *t, store_op *op, const char *seal)
 {
     size_t writes_before = t->writes;
     t->results = op->arena;
     op_clear_results(op);
-    op->result = apply(t, op);
+    op->result = apply(t, op, seal);
     arena_free(&t->scratch);
     if (txn_ok(t))
         return true;
@@ -66,10 +76,12 @@ static bool try_batch(kv *tables, store_op *const *ops, size_t count, int64_t no
     if (txn_begin(&t, tables, true)) {
         t.now_ms = now_ms;
         t.is_bulky = count > FEW_OPERATIONS;
+        char seal[STORE_SEAL_BYTES + 1];
+        seal_read(&t, seal);
         bool spoilt = false;
-        for (size_t i = 0; i < count && !spoilt; i++)
+        for (size_t i = 0; i < count && !spoilt && txn_ok(&t); i++)
             if (ops[i]->result != STORE_FAILED && ops[i]->result != STORE_DAMAGED)
-                spoilt = !apply_or_refuse(&t, ops[i]);
+                spoilt = !apply_or_refuse(&t, ops[i], seal);
         counters_save(&t);
         if (txn_end(&t, true) == STORE_OK)
             return true;
@@ -189,6 +201,67 @@ static store_result runs_read_kept(store *s, store_reader *r, const char *id, st
     return end_read(&t, r, found ? NULL : "run", id);
 }
 
+static store_result runs_read_inbox(store *s, store_reader *r, const char *id, const inbox_entry **inbox,
+                                    size_t *count)
+{
+    txn t;
+    run_head head;
+    if (!begin_read(&t, s, r))
+        return t.error;
+    bool found = head_find(&t, slice_of(id), &head);
+    if (found)
+        inbox_list(&t, &head, head.inbox_read, inbox, count);
+    return end_read(&t, r, found ? NULL : "run", id);
+}
+
+static store_result runs_dump_rows(store *s, store_reader *r, const char *after, size_t limit,
+                                   row_change **rows, size_t *count)
+{
+    txn t;
+    if (!begin_read(&t, s, r))
+        return t.error;
+    dump_rows(&t, after, limit, rows, count);
+    return end_read(&t, r, NULL, NULL);
+}
+
+static store_result runs_set_seal(store *s, const char *from, const char *to, problem *p)
+{
+    txn t;
+    bool changed = false;
+    if (txn_begin(&t, tables_of(s), true)) {
+        changed = seal_change(&t, from, to);
+        txn_end(&t, true);
+    }
+    if (!txn_ok(&t))
+        problem_set(p, "%s", t.problem.message);
+    else if (!changed)
+        problem_set(p, "the store's seal has changed meanwhile");
+    return txn_ok(&t) && !changed ? STORE_CONFLICT : t.error;
+}
+
+static store_result runs_get_seal(store *s, store_reader *r, const char **text)
+{
+    txn t;
+    char seal[STORE_SEAL_BYTES + 1];
+    if (!begin_read(&t, s, r))
+        return t.error;
+    seal_read(&t, seal);
+    if (*seal)
+        *text = txn_copy(&t, r->arena, slice_of(seal)).data;
+    return end_read(&t, r, NULL, NULL);
+}
+
+static store_result runs_list_owners(store *s, store_reader *r, store_owner **owners, size_t *count)
+{
+    buf found = {0};
+    bool listed = (tables_of(s)->methods->list_owners(tables_of(s), &found) ||
+                   problem_set(&r->problem, "cannot list the store's owners: %m")) &&
+                  (owners_describe(r->arena, &found, owners, count) ||
+                   problem_set(&r->problem, "the store is out of memory"));
+    buf_free(&found);
+    return listed ? STORE_OK : STORE_FAILED;
+}
+
 static store_result runs_renew(store *s, store_reader *r, const char ***runs, size_t *count)
 {
     txn t;
@@ -243,6 +316,11 @@ store *runs_open(kv *handle, problem *p)
         .get_row = runs_get_row,
         .read_blobs = runs_read_blobs,
         .read_kept = runs_read_kept,
+        .read_inbox = runs_read_inbox,
+        .dump_rows = runs_dump_rows,
+        .set_seal = runs_set_seal,
+        .get_seal = runs_get_seal,
+        .list_owners = runs_list_owners,
         .renew = runs_renew,
         .verify = runs_verify,
         .backup = runs_backup,
