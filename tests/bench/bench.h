@@ -2,15 +2,7 @@
  * the work was done, and ends the program if it was not. */
 #pragma once
 
-#include <pawl/pawl.h>
-
-enum { PAYLOAD_BYTES = 100 };
-
-typedef struct {
-    int64_t groups;    /* runs, or commits of raw LMDB */
-    int64_t per_group; /* steps in a run, or records in a commit */
-    bool once;
-} workload;
+#include "workflows.h"
 
 /* What was used between meter_start and meter_stop. */
 typedef struct {
@@ -21,9 +13,8 @@ typedef struct {
 
 void meter_start(meter *m);
 void meter_stop(meter *m);
-_Noreturn void die(const char *format, ...) PAWL_PRINTF(1, 2);
 
-meter measure_pawl(const char *folder, workload work);
+meter measure_pawl(const char *store, workload work);
 meter measure_lmdb(const char *folder, workload work);
 
 /* How often this process has waited for the disk: flushes, and writes to a file opened with O_DSYNC. */

@@ -4,7 +4,7 @@
 #include <lmdb.h>
 #include <string.h>
 
-static void must(int code)
+static void succeed(int code)
 {
     if (code != MDB_SUCCESS)
         die("LMDB: %s", mdb_strerror(code));
@@ -16,23 +16,23 @@ static void commit_records(MDB_env *env, int64_t count, size_t *last_key)
     memset(payload, 'x', sizeof payload);
     MDB_txn *txn;
     MDB_dbi tree;
-    must(mdb_txn_begin(env, NULL, 0, &txn));
-    must(mdb_dbi_open(txn, NULL, MDB_INTEGERKEY, &tree));
+    succeed(mdb_txn_begin(env, NULL, 0, &txn));
+    succeed(mdb_dbi_open(txn, NULL, MDB_INTEGERKEY, &tree));
     for (int64_t i = 0; i < count; i++) {
         ++*last_key;
         MDB_val key = {sizeof *last_key, last_key}, value = {sizeof payload, payload};
-        must(mdb_put(txn, tree, &key, &value, MDB_APPEND));
+        succeed(mdb_put(txn, tree, &key, &value, MDB_APPEND));
     }
-    must(mdb_txn_commit(txn));
+    succeed(mdb_txn_commit(txn));
 }
 
 meter measure_lmdb(const char *folder, workload work)
 {
     MDB_env *env;
     size_t last_key = 0;
-    must(mdb_env_create(&env));
-    must(mdb_env_set_mapsize(env, (size_t)1 << 34));
-    must(mdb_env_open(env, folder, 0, 0600));
+    succeed(mdb_env_create(&env));
+    succeed(mdb_env_set_mapsize(env, (size_t)1 << 34));
+    succeed(mdb_env_open(env, folder, 0, 0600));
     commit_records(env, 1, &last_key);
 
     meter m;
@@ -42,7 +42,7 @@ meter measure_lmdb(const char *folder, workload work)
     meter_stop(&m);
 
     MDB_stat stat;
-    must(mdb_env_stat(env, &stat));
+    succeed(mdb_env_stat(env, &stat));
     if ((int64_t)stat.ms_entries != 1 + work.groups * work.per_group)
         die("LMDB holds %zu records, which is not what was written", stat.ms_entries);
     mdb_env_close(env);

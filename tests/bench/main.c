@@ -4,14 +4,13 @@
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
-#define USAGE "usage: bench [--quick] [--only WORKLOAD] [FOLDER]"
+#define USAGE "usage: bench [--quick] [--one-round] [--only WORKLOAD] [--store URL] [FOLDER]"
 
 enum { ROUNDS = 5, QUICK_DIVISOR = 20 };
 enum { FLUSHES_IN_A_COMMIT = 2 }; /* LMDB flushes its data, then writes its header synchronously */
@@ -38,17 +37,6 @@ typedef struct {
     double rate, commits, cpu_us, disk_bytes;
 } figures;
 
-void die(const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    fputs("bench: ", stderr);
-    vfprintf(stderr, format, args);
-    fputc('\n', stderr);
-    va_end(args);
-    _Exit(1);
-}
-
 static double seconds_on(clockid_t clock)
 {
     struct timespec now;
@@ -74,11 +62,16 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-static figures measure_row(const row *r, const char *parent, bool quick)
+static figures measure_row(const row *r, const char *parent, const char *url, bool quick)
 {
     workload work = r->work;
     if (quick)
         *(work.groups > work.per_group ? &work.groups : &work.per_group) /= QUICK_DIVISOR;
+    double steps = (double)(work.groups * work.per_group);
+    if (url && r->measure == measure_pawl) {
+        meter m = measure_pawl(url, work); /* the flushes and the bytes are then the server's */
+        return (figures){steps / m.seconds, .cpu_us = m.cpu_seconds * 1e6 / steps};
+    }
     char folder[PATH_MAX], file[PATH_MAX + sizeof "/data.mdb"];
     if (snprintf(folder, sizeof folder, "%s/pawl-bench-XXXXXX", parent) >= PATH_MAX || !mkdtemp(folder))
         die("cannot make a folder in %s: %s", parent, strerror(errno));
@@ -89,7 +82,6 @@ static figures measure_row(const row *r, const char *parent, bool quick)
     snprintf(file, sizeof file, "%s/data.mdb", folder);
     if (stat(file, &data) != 0 || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) != 0)
         die("cannot measure and remove %s: %s", folder, strerror(errno));
-    double steps = (double)(work.groups * work.per_group);
     return (figures){steps / m.seconds, (double)m.flushes / FLUSHES_IN_A_COMMIT / steps,
                      m.cpu_seconds * 1e6 / steps, (double)data.st_size / steps};
 }
@@ -134,12 +126,16 @@ static const row *find_row(const char *name)
 
 int main(int argc, char **argv)
 {
-    const char *parent = NULL;
+    const char *parent = NULL, *url = NULL;
     const row *only = NULL;
-    bool quick = false;
+    bool quick = false, one_round = false;
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--quick") == 0)
-            quick = true;
+            quick = one_round = true;
+        else if (strcmp(argv[i], "--one-round") == 0)
+            one_round = true;
+        else if (strcmp(argv[i], "--store") == 0 && i + 1 < argc)
+            url = argv[++i];
         else if (strcmp(argv[i], "--only") == 0 && i + 1 < argc)
             only = find_row(argv[++i]);
         else if (argv[i][0] != '-' && !parent)
@@ -150,11 +146,11 @@ int main(int argc, char **argv)
 
     /* Workloads take turns, so that a slow spell of the disk falls on all of them. */
     figures results[ROW_COUNT][ROUNDS] = {0};
-    size_t rounds = quick ? 1 : ROUNDS;
+    size_t rounds = one_round ? 1 : ROUNDS;
     for (size_t round = 0; round < rounds; round++)
         for (size_t i = 0; i < ROW_COUNT; i++)
             if (!only || only == &ROWS[i])
-                results[i][round] = measure_row(&ROWS[i], parent ? parent : ".", quick);
+                results[i][round] = measure_row(&ROWS[i], parent ? parent : ".", url, quick);
     print_table(results, rounds);
     return 0;
 }
