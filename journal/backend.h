@@ -28,7 +28,7 @@ typedef struct {
     store_result (*set_seal)(store *s, const char *from, const char *to, problem *p);
     store_result (*get_seal)(store *s, store_reader *r, const char **text);
     store_result (*list_owners)(store *s, store_reader *r, store_owner **owners, size_t *count);
-    store_standing (*stand)(store *s); /* NULL if there are no leases */
+    store_standing (*stand)(store *s);
     store_result (*renew)(store *s, store_reader *r, const char ***runs, size_t *count);
     store_result (*verify)(store *s, store_check *check, problem *p);
     bool (*backup)(store *s, const char *folder, problem *p);

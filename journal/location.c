@@ -28,13 +28,30 @@ static bool may_be_secret(const char *parameter, size_t len)
     return !equals || memchr(parameter, '%', name_len) || (secret && secret < equals);
 }
 
-/* What follows a secret is left out with it, since it may be the rest of a password with a bare `&`. */
-static size_t harmless_len(const char *text)
+static bool names_the_place(const char *parameter)
 {
-    size_t kept = strcspn(text, "?");
-    while (text[kept] && !may_be_secret(text + kept + 1, strcspn(text + kept + 1, "&")))
-        kept += 1 + strcspn(text + kept + 1, "&");
-    return kept;
+    static const char *const NAMES[] = {"host=", "port=", "dbname=", "user=", "schema=", "sslmode="};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (begins_with(parameter, NAMES[i]))
+            return true;
+    return false;
+}
+
+/* What follows a secret may be the rest of a password with a bare `&`, so only what is surely not stays. */
+static void add_without_secrets(buf *shown, const char *text)
+{
+    size_t len = strcspn(text, "?");
+    buf_add(shown, text, len);
+    bool is_past_secret = false;
+    for (const char *separator = "?"; text[len];) {
+        text += len + 1;
+        len = strcspn(text, "&");
+        is_past_secret |= may_be_secret(text, len);
+        if (!is_past_secret || names_the_place(text)) {
+            buf_printf(shown, "%s%.*s", separator, (int)len, text);
+            separator = "&";
+        }
+    }
 }
 
 /* People paste passwords with a bare `@`, `/` or `?`, so all from the first `:` to the last `@` goes. */
@@ -44,13 +61,14 @@ const char *store_printable(arena *a, const char *location)
     if (!start)
         return arena_str(a, location);
     start += strlen("://");
-    const char *end = start + harmless_len(start);
-    const char *at = strrchr(start, '@');
+    const char *query = strchr(start, '?');
+    const char *parameter = query ? strcasestr(query, "password=") : NULL;
+    const char *at = memrchr(start, '@', parameter ? (size_t)(parameter - start) : strlen(start));
     const char *colon = at ? memchr(start, ':', (size_t)(at - start)) : NULL;
-    const char *named = strcasestr(start, "password=");
-    if (named && at > named)
-        return arena_printf(a, "%.*s", (int)((colon && colon < end ? colon : end) - location), location);
-    if (!colon)
-        return arena_printf(a, "%.*s", (int)(end - location), location);
-    return arena_printf(a, "%.*s%.*s", (int)(colon - location), location, (int)harmless_len(at), at);
+    buf shown = {0};
+    buf_add(&shown, location, (size_t)((colon ? colon : start) - location));
+    add_without_secrets(&shown, colon ? at : start);
+    const char *kept = shown.failed ? NULL : arena_str(a, shown.data);
+    buf_free(&shown);
+    return kept;
 }

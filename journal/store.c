@@ -142,7 +142,7 @@ store_result store_get_seal(store *s, store_reader *r, const char **text)
 
 store_standing store_stand(store *s)
 {
-    return s->backend->stand ? s->backend->stand(s) : (store_standing){0};
+    return s->backend->stand(s);
 }
 
 store_result store_list_owners(store *s, store_reader *r, store_owner **owners, size_t *count)

@@ -364,7 +364,8 @@ typedef struct {
     /* Rises, by this machine's own clock and before anyone can take them over, whenever the handle may have
      * lost all its runs. No run that was claimed in an earlier term can be committed to. */
     uint64_t term;
-    bool away; /* the store could not be reached when it was last tried, so a failure may pass */
+    bool away;      /* the store could not be reached when it was last tried, so a failure may pass */
+    uint64_t owner; /* what this handle is in this term, as in store_owner; may be 0 before a claim */
 } store_standing;
 
 store_standing store_stand(store *s); /* never blocks, and is cheap */

@@ -111,6 +111,25 @@ void driver_poke(driver *d, const char *id)
     run_make_ready(r);
 }
 
+void driver_disown(driver *d)
+{
+    const world *w = d->stage.world;
+    list idle = {0};
+    size_t cursor = 0;
+    for (run *r = NULL; (r = map_next(&d->runs, &cursor));) {
+        r->disowned = true;
+        LIST_EACH(&r->flights, flight, link, f)
+            flight_stop(f);
+        list_remove(&r->timer_link);
+        if (!r->writing) /* else it goes when its commit comes back */
+            list_push(&idle, &r->timer_link);
+    }
+    for (run *r = NULL; (r = LIST_POP(&idle, run, timer_link));) {
+        w->released(w->data, r->root, RUN_RUNNING);
+        forget(d, r);
+    }
+}
+
 void driver_drain(driver *d)
 {
     d->stage.draining = true;
@@ -204,6 +223,8 @@ void driver_written(driver *d, store_op *op)
     const world *w = d->stage.world;
     r->writing = false;
     d->stage.writing--;
+    if (r->disowned && (op->result != STORE_OK || op->commit.status == RUN_RUNNING))
+        op->result = STORE_FENCED;
     if (op->result == STORE_FAILED && !d->stage.draining) {
         set_timer(d, r, run_now(r) + WRITE_AGAIN_MS);
     } else if (op->result == STORE_DAMAGED && r->fate == FATE_GOING) {

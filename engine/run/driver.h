@@ -19,6 +19,8 @@ bool driver_adopt(driver *d, const claimed_run *claimed);
 void driver_finished(driver *d, effect *e);
 /* The run, if it is here, has commands to fetch. */
 void driver_poke(driver *d, const char *id);
+/* The runs may have other owners by now. It stops their effects, and drops them unwritten. */
+void driver_disown(driver *d);
 /* From now on it starts nothing, and hands each run back once its effects have finished. */
 void driver_drain(driver *d);
 

@@ -85,7 +85,7 @@ typedef struct run {
     /* The driver's */
     store_op op;
     arena answers; /* the results of `op` */
-    bool writing;
+    bool writing, disowned;
     int64_t timer_ms;
     list_link ready_link, timer_link;
 } run;

@@ -262,6 +262,11 @@ static store_result runs_list_owners(store *s, store_reader *r, store_owner **ow
     return listed ? STORE_OK : STORE_FAILED;
 }
 
+static store_standing runs_stand(store *s)
+{
+    return (store_standing){.owner = tables_of(s)->owner};
+}
+
 static store_result runs_renew(store *s, store_reader *r, const char ***runs, size_t *count)
 {
     txn t;
@@ -321,6 +326,7 @@ store *runs_open(kv *handle, problem *p)
         .set_seal = runs_set_seal,
         .get_seal = runs_get_seal,
         .list_owners = runs_list_owners,
+        .stand = runs_stand,
         .renew = runs_renew,
         .verify = runs_verify,
         .backup = runs_backup,

@@ -92,6 +92,7 @@ void pump_close(pump *p)
 {
     driver_free(p->driver);
     ticker_free(&p->ticker);
+    arena_free(&p->outlook.arena);
     arena_free(&p->errand_ids);
     buf_free(&p->next);
     buf_free(&p->batch);
@@ -107,22 +108,9 @@ static void warn(pump *p, const char *run_id, const char *what, const char *why)
     arena_free(&a);
 }
 
-static void fetch_commands(pump *p)
-{
-    arena a = {0};
-    const char **runs = NULL;
-    size_t count = 0;
-    if (store_renew(p->host->store, &(store_reader){&a}, &runs, &count) == STORE_OK)
-        for (size_t i = 0; i < count; i++)
-            driver_poke(p->driver, runs[i]);
-    arena_free(&a);
-    p->claim_wanted = true;
-}
-
 void pump_poll(pump *p)
 {
-    fetch_commands(p);
-    ticker_look_soon(&p->ticker);
+    p->outlook.wanted = p->claim_wanted = true;
     board_fire(&p->host->board, NULL);
 }
 
@@ -153,7 +141,7 @@ static const char **wanted_roots(pump *p, size_t *count)
 
 static bool ticks(const pump *p)
 {
-    return !p->host->on_demand && !p->draining;
+    return !p->host->on_demand && !p->draining && !p->outlook.standing.away;
 }
 
 static void add_claim(pump *p)
@@ -170,6 +158,7 @@ static void add_claim(pump *p)
     if (h->on_demand)
         claim.roots = wanted_roots(p, &claim.root_count);
     p->claim = (store_op){OP_CLAIM, .claim = claim, &p->claimed};
+    p->claim_term = p->outlook.standing.term;
     store_op *op = &p->claim;
     p->claiming =
         !p->claimed.failed && (!h->on_demand || claim.root_count > 0) && buf_add(&p->batch, &op, sizeof op);
@@ -198,7 +187,8 @@ bool pump_turn(pump *p)
         driver_drain(p->driver);
     }
     if (board_take(b, &b->written_directly))
-        fetch_commands(p);
+        p->outlook.wanted = p->claim_wanted = true;
+    outlook_check_lease(&p->outlook, p->host);
     p->next.failed = false;
     /* Commits that are ready go first, so that the disk is busy while the other runs take their turn. */
     if (p->writing || p->next.len == 0)
@@ -219,7 +209,7 @@ bool pump_turn(pump *p)
     }
     p->claim_wanted |= board_take(b, &b->changed);
     add_claim(p);
-    p->writing = p->batch.len > 0 || p->submissions.count > 0;
+    p->writing = outlook_begin(&p->outlook) || p->batch.len > 0 || p->submissions.count > 0;
     return p->writing;
 }
 
@@ -227,6 +217,7 @@ void pump_write(pump *p)
 {
     store_write(p->host->store, BUF_ITEMS(&p->batch, store_op *), BUF_COUNT(&p->batch, store_op *),
                 host_now(p->host));
+    outlook_read(&p->outlook, p->host);
 }
 
 static void hand_back(pump *p, const run_info *info)
@@ -244,17 +235,18 @@ static void hand_back(pump *p, const run_info *info)
 }
 
 /* A write that was reported failed may have taken effect: a claim, or a commit whose repeat is then fenced.
- * Nobody takes a run from a living owner, so this one must let go. The store refuses it for others' runs. */
+ * Nobody takes a run from a living owner, so this one must let go. */
 static void hand_back_strays(pump *p)
 {
     arena a = {0};
     run_info *runs = NULL;
     size_t count = 0;
     const run_filter running = {RUN_BIT(RUN_RUNNING)};
-    p->may_own_strays =
-        store_list_runs(p->host->store, &(store_reader){&a}, &running, &runs, &count) != STORE_OK;
+    p->may_own_strays = p->outlook.standing.away || store_list_runs(p->host->store, &(store_reader){&a},
+                                                                    &running, &runs, &count) != STORE_OK;
     for (size_t i = 0; i < count && !p->may_own_strays; i++)
-        if (runs[i].owned && !driver_holds(p->driver, runs[i].id))
+        if (runs[i].owner == p->outlook.standing.owner && runs[i].owned &&
+            !driver_holds(p->driver, runs[i].id))
             hand_back(p, &runs[i]);
     arena_free(&a);
     if (p->may_own_strays)
@@ -264,7 +256,9 @@ static void hand_back_strays(pump *p)
 static void adopt_claimed(pump *p)
 {
     const store_claim *claim = &p->claim.claim;
-    if (p->claim.result != STORE_OK) {
+    bool is_stale = p->claim_term != p->outlook.standing.term;
+    p->may_own_strays |= is_stale;
+    if (p->claim.result != STORE_OK || is_stale) {
         p->wake_ms = time_earlier(p->wake_ms, host_now(p->host) + CLAIM_AGAIN_MS);
         return;
     }
@@ -317,6 +311,7 @@ static void follow_up(pump *p, const store_op *op)
 void pump_written(pump *p)
 {
     store_op **ops = BUF_ITEMS(&p->batch, store_op *);
+    outlook_check_lease(&p->outlook, p->host);
     report_failures(p);
     ticker_notice(&p->ticker, ops, p->commit_count);
     for (size_t i = 0; i < BUF_COUNT(&p->batch, store_op *); i++) {
@@ -330,6 +325,7 @@ void pump_written(pump *p)
     ticker_written(&p->ticker, p->host);
     if (p->claiming)
         adopt_claimed(p);
+    outlook_end(&p->outlook, p->host);
     if (p->may_own_strays)
         hand_back_strays(p);
     arena_free(&p->claimed);
@@ -342,7 +338,7 @@ int64_t pump_next_work_ms(const pump *p)
 {
     if (p->writing)
         return driver_next_turn_ms(p->driver);
-    if (p->next.len > 0 || (p->claim_wanted && driver_room(p->driver) > 0))
+    if (p->next.len > 0 || p->outlook.wanted || (p->claim_wanted && driver_room(p->driver) > 0))
         return 1;
     return time_earlier(driver_next_turn_ms(p->driver), p->wake_ms);
 }

@@ -5,6 +5,7 @@
 
 #include "engine/run/driver.h"
 #include "journal/base/list.h"
+#include "sdk/host/outlook.h"
 #include "sdk/schedule/ticker.h"
 
 #include <pawl/host.h>
@@ -17,10 +18,12 @@ typedef struct {
     size_t commit_count; /* at the front of `batch` */
     list submissions;
     ticker ticker;
+    outlook outlook;
     val errands; /* in `errand_ids`: notifications that runs here have just started, for the next claim */
     arena errand_ids;
     store_op claim;
     arena claimed;
+    uint64_t claim_term;
     bool writing, claiming, claim_wanted, draining, failing;
     bool may_own_strays; /* runs that the store says are this owner's, and that the driver does not hold */
     int64_t wake_ms;     /* when a parked run falls due */
@@ -34,7 +37,8 @@ void pump_close(pump *p);
 bool pump_turn(pump *p);
 void pump_write(pump *p);
 void pump_written(pump *p);
-/* Looks for what other processes have done. Call it after a hint, and about once a second. */
+/* Has the next batch look for what other processes have done. Call it after a hint, and about once a second.
+ */
 void pump_poll(pump *p);
 /* When the next turn is due: 0 for never, and any past time for at once. */
 int64_t pump_next_turn_ms(const pump *p);

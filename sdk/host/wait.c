@@ -116,10 +116,12 @@ static val look_ahead(pawl_host *h, arena *a, slot *s, const char *root, int hop
     return val_failed_as(seen, "no_workflow") ? val_null() : seen;
 }
 
-/* The run's report or a failure, in `out`; NULL if it has not settled. */
+/* The run's report or a failure, in `out`; NULL if it has not settled, or the store is away. */
 static val look(pawl_host *h, arena *out, slot *s, bool until_end)
 {
     const char *id = s->id;
+    if (store_stand(h->store).away)
+        return NULL;
     arena a = {0};
     run_info info;
     val seen = host_find_run(h, &a, id, &info);
@@ -138,7 +140,7 @@ static val look(pawl_host *h, arena *out, slot *s, bool until_end)
     }
     val result = !seen ? NULL : val_failed(seen) ? val_copy(out, seen) : report_of(h, out, &info);
     arena_free(&a);
-    return result;
+    return val_failed_as(result, "store") && store_stand(h->store).away ? NULL : result;
 }
 
 static void retry_diverged(pawl_host *h, arena *a, const char *root)

@@ -31,6 +31,27 @@ void ticker_look_soon(ticker *t)
     t->next_ms = 1;
 }
 
+static int64_t time_of_tick(const store_row *row)
+{
+    return strtoll(row->key + strlen(TICK_ROWS), NULL, 10);
+}
+
+int64_t ticker_peek(pawl_host *h)
+{
+    arena a = {0};
+    store_row *first = NULL;
+    size_t count = 0;
+    bool is_read = store_list_rows(h->store, &(store_reader){&a}, TICK_ROWS, 1, &first, &count) == STORE_OK;
+    int64_t time_ms = is_read && count > 0 ? time_of_tick(first) : 0;
+    arena_free(&a);
+    return time_ms > 0 || (is_read && count == 0) ? time_ms : 1; /* a look will say what is wrong */
+}
+
+void ticker_expect(ticker *t, int64_t time_ms)
+{
+    t->next_ms = time_earlier(t->next_ms, t->declared ? time_ms : 1);
+}
+
 static void tell(pawl_host *h, val text)
 {
     app_notify(&h->app, h, &(event){EVENT_WARNING, NULL, "", 0, text});
@@ -165,7 +186,7 @@ static void look(ticker *t, pawl_host *h)
         if (store_list_rows(h->store, &reader, TICK_ROWS, most, &rows, &count) != STORE_OK)
             complain(t, h, NULL, reader.problem.message);
         for (size_t i = 0; i < count && t->next_ms == 0; i++) {
-            int64_t time_ms = strtoll(rows[i].key + strlen(TICK_ROWS), NULL, 10);
+            int64_t time_ms = time_of_tick(&rows[i]);
             if (time_ms > host_now(h) || BUF_COUNT(&t->ticks, tick) == TICKS_AT_ONCE)
                 t->next_ms = time_ms;
             else if (strcmp(rows[i].key, done) > 0)

@@ -21,6 +21,9 @@ void ticker_free(ticker *t);
 /* Stores the app's schedules. If it cannot, it warns, and tries again at each look. */
 void ticker_declare(ticker *t, pawl_host *h);
 void ticker_look_soon(ticker *t);
+/* From any thread: when the first tick is due, as for `next_ms`. That is then given to ticker_expect. */
+int64_t ticker_peek(pawl_host *h);
+void ticker_expect(ticker *t, int64_t time_ms);
 /* Appends a `store_op *` to `ops` for each tick that is due, and returns whether there were any. */
 bool ticker_add(ticker *t, pawl_host *h, buf *ops);
 /* Both after each batch. Its runs' commits may have changed a schedule, or ended a run that one waits for. */

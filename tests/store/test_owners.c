@@ -54,6 +54,7 @@ static void a_healthy_owner_stays_in_its_term(NO_STATE)
     start_and_take("a");
     append("a", body("x"));
     assert_int_equal(store_stand(fx.store).term, term);
+    assert_int_equal(store_stand(fx.store).owner, info("a").owner);
     assert_false(store_stand(fx.store).away);
 }
 
@@ -68,7 +69,8 @@ static void a_printable_location_has_no_password(NO_STATE)
         {"postgres://db:1/pawl?password=secret", "postgres://db:1/pawl"},
         {"postgres://db/pawl?user=me&password=secret&secret=secret", "postgres://db/pawl?user=me"},
         {"postgres://db/pawl?password=secret:secret@secret", "postgres://db/pawl"},
-        {"postgres://me:secret@db/pawl?password=secret@secret", "postgres://me"},
+        {"postgres://me:secret@db/pawl?password=secret@secret", "postgres://me@db/pawl"},
+        {"postgres://db/pawl?password=secret&schema=s", "postgres://db/pawl?schema=s"},
         {"postgres://me:secret@db/pawl?a=b&sslpassword=secret", "postgres://me@db/pawl?a=b"},
         {"postgres://db/pawl?%70assword=secret", "postgres://db/pawl"},
     };
