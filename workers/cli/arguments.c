@@ -13,7 +13,7 @@
 enum { MOST_NAMES = 64 };
 
 const cli_option GLOBAL_OPTIONS[] = {
-    {"store", "DIR", "where runs are kept (default: $PAWL_STORE, else ./.pawl)"},
+    {"store", "PLACE", "a folder or a postgres:// URL (default: $PAWL_STORE, else ./.pawl)"},
     {"json", NULL, "print JSON"},
     {"plugin", "FILE", "load workflows from a shared object; may be repeated", .repeats = true},
     {"help", NULL, "describe the command", .repeats = true},
@@ -112,7 +112,7 @@ bool cli_parse(cli *c, int argc, char **argv)
 {
     c->given = arena_array(frame_arena(), (size_t)argc + 1, sizeof *c->given);
     c->operands = arena_array(frame_arena(), (size_t)argc + 2, sizeof *c->operands);
-    if (!c->given || !c->operands) {
+    if (!c->given || !c->operands || !(argv = cli_hide_passwords(c, argc, argv))) {
         cli_fail(c, CODE_FAILED, "out of memory");
         return false;
     }

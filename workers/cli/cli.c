@@ -23,7 +23,7 @@ int cli_fail(cli *c, int code, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    const char *message = arena_vprintf(frame_arena(), format, args);
+    const char *message = cli_without_passwords(c, arena_vprintf(frame_arena(), format, args));
     va_end(args);
     pen_put(&c->err, INK_BAD, "%s:", cli_name(c));
     pen_line(&c->err, INK_PLAIN, " %s", message ? message : "out of memory");
@@ -95,7 +95,7 @@ const char *cli_suggest(const cli *c, const char *verb, const char *id, const ch
         const char *name = c->given[i].option->name;
         if (strcmp(name, "store") == 0 || strcmp(name, "plugin") == 0) {
             buf_printf(&line, " --%s ", name);
-            add_quoted(&line, c->given[i].value);
+            add_quoted(&line, cli_printable(c->given[i].value));
         }
     }
     return keep(&line);

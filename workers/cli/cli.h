@@ -36,6 +36,7 @@ typedef struct {
 
 struct cli {
     const char *program; /* as it was typed, for commands that we suggest */
+    char **words;        /* the arguments, passwords included; NULL follows the last */
     pawl_setup_fn setup;
     const cli_command *command;
     given_option *given;
@@ -84,6 +85,13 @@ const char *cli_name(const cli *c);
 const char *cli_suggest(const cli *c, const char *verb, const char *id, const char *rest);
 const char *cli_quote(const char *word); /* for a shell, if it needs it */
 
+/* passwords.c */
+
+/* Takes passwords out of the process's title. Returns the arguments as they were; NULL if out of memory. */
+char **cli_hide_passwords(cli *c, int argc, char **argv);
+const char *cli_printable(const char *location);
+const char *cli_without_passwords(const cli *c, const char *message); /* cli_fail does this by itself */
+
 /* open.c */
 
 typedef enum {
@@ -108,7 +116,7 @@ typedef struct {
 bool cli_open(cli *c, const cli_opening *how);
 /* Waits for the steps in flight. pawl_main calls it for commands that do not. */
 void cli_close(cli *c);
-const char *cli_store(const cli *c); /* its folder or address */
+const char *cli_store(const cli *c); /* its folder or URL; show it through cli_printable */
 /* True, having said so, if no --store was given and the usual one has not been made yet. To a command that
  * lists or resumes, that is a store with nothing in it. */
 bool cli_store_is_unmade(cli *c);

@@ -1,6 +1,7 @@
 /* Opening the host for a command: plugins, the store, and the watch for Ctrl-C. */
 #include "sdk/agent/agent.h"
 #include "sdk/frame.h"
+#include "sdk/host/host.h"
 #include "sdk/host/plugins.h"
 #include "workers/cli/cli.h"
 #include "workers/cli/drive/crashes.h"
@@ -93,6 +94,16 @@ static bool prepare_to_drive(cli *c, cli_driving driving)
     return c->interrupts != NULL;
 }
 
+/* Else it would wait for good, as it does for a full disk. */
+static bool refuses_seal(cli *c)
+{
+    const char *seal = "";
+    (void)store_get_seal(c->host->store, &(store_reader){frame_arena()}, &seal);
+    if (*seal)
+        cli_fail(c, CODE_USAGE, "%s", seal);
+    return *seal != '\0';
+}
+
 bool cli_open(cli *c, const cli_opening *how)
 {
     assembly parts = {.how = how ? how : &(const cli_opening){0}};
@@ -113,7 +124,7 @@ bool cli_open(cli *c, const cli_opening *how)
         cli_fail(c, CODE_USAGE, "%s", val_failure_message(pawl_error()));
     else if (c->interrupts)
         interrupts_aim(c->interrupts, c->host);
-    return c->host != NULL;
+    return c->host && (parts.how->driving == DRIVE_NONE || !refuses_seal(c));
 }
 
 void cli_close(cli *c)
@@ -152,8 +163,7 @@ const char *cli_store(const cli *c)
 bool cli_store_is_unmade(cli *c)
 {
     const char *path = cli_store(c);
-    bool is_folder = !strstr(path, "://") && strcmp(path, "memory:") != 0;
-    if (cli_value(c, "store") || !is_folder || !is_missing_or_empty(path))
+    if (cli_value(c, "store") || !store_is_folder(path) || !is_missing_or_empty(path))
         return false;
     if (c->json)
         pen_json(&c->out, pawl_list(NULL, 0));

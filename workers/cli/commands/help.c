@@ -69,22 +69,14 @@ static int version(cli *c)
 static const cli_command HELP_COMMAND = {"help", "[COMMAND]", 0, 1, "Describe a command", .run = help};
 static const cli_command VERSION_COMMAND = {"version", "", 0, 0, "Print the version", .run = version};
 
-const cli_command *const COMMANDS[] = {&RUN_COMMAND,          &CHAT_COMMAND,
-                                       &RESUME_COMMAND,       &WORK_COMMAND,
-                                       &SERVE_COMMAND,        &LS_COMMAND,
-                                       &SHOW_COMMAND,         &SESSIONS_COMMAND,
-                                       &TRACE_COMMAND,        &APPROVALS_COMMAND,
-                                       &APPROVE_COMMAND,      &REJECT_COMMAND,
-                                       &RESOLVE_COMMAND,      &SIGNAL_COMMAND,
-                                       &CANCEL_COMMAND,       &RETRY_COMMAND,
-                                       &RERUN_COMMAND,        &REPLAY_COMMAND,
-                                       &SCHEDULES_COMMAND,    &UNSCHEDULE_COMMAND,
-                                       &AUDIT_COMMAND,        &AUDIT_KEYGEN_COMMAND,
-                                       &AUDIT_EXPORT_COMMAND, &AUDIT_VERIFY_COMMAND,
-                                       &CHECK_COMMAND,        &HANDLERS_COMMAND,
-                                       &GC_COMMAND,           &FORGET_COMMAND,
-                                       &DISCARD_COMMAND,      &VERIFY_COMMAND,
-                                       &BACKUP_COMMAND,       &RESTORE_COMMAND,
-                                       &COMPACT_COMMAND,      &EXPORT_COMMAND,
-                                       &IMPORT_COMMAND,       &HELP_COMMAND,
-                                       &VERSION_COMMAND,      NULL};
+const cli_command *const COMMANDS[] = {
+    &RUN_COMMAND,          &CHAT_COMMAND,    &RESUME_COMMAND,       &WORK_COMMAND,
+    &SERVE_COMMAND,        &WORKERS_COMMAND, &LS_COMMAND,           &SHOW_COMMAND,
+    &SESSIONS_COMMAND,     &TRACE_COMMAND,   &APPROVALS_COMMAND,    &APPROVE_COMMAND,
+    &REJECT_COMMAND,       &RESOLVE_COMMAND, &SIGNAL_COMMAND,       &CANCEL_COMMAND,
+    &RETRY_COMMAND,        &RERUN_COMMAND,   &REPLAY_COMMAND,       &SCHEDULES_COMMAND,
+    &UNSCHEDULE_COMMAND,   &AUDIT_COMMAND,   &AUDIT_KEYGEN_COMMAND, &AUDIT_EXPORT_COMMAND,
+    &AUDIT_VERIFY_COMMAND, &CHECK_COMMAND,   &HANDLERS_COMMAND,     &GC_COMMAND,
+    &FORGET_COMMAND,       &DISCARD_COMMAND, &VERIFY_COMMAND,       &BACKUP_COMMAND,
+    &RESTORE_COMMAND,      &COMPACT_COMMAND, &EXPORT_COMMAND,       &IMPORT_COMMAND,
+    &MIGRATE_COMMAND,      &HELP_COMMAND,    &VERSION_COMMAND,      NULL};
