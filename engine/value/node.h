@@ -47,11 +47,14 @@ typedef struct {
     val value;
 } object_member;
 
+typedef struct object_changes object_changes;
+
 typedef struct {
     struct pawl_value head;
     uint32_t count;
     uint32_t tokens;
-    uint32_t *by_key; /* positions in key order; NULL for a small object */
+    uint32_t *by_key;              /* positions in key order; NULL for a small object */
+    const object_changes *changes; /* if not NULL, these hold the members; see changed.c */
     object_member members[];
 } object_node;
 
@@ -83,3 +86,16 @@ list_node *node_begin_list(arena *a, size_t count);
 val node_end_list(arena *a, list_node *list);
 object_node *node_begin_object(arena *a, size_t count);
 val node_end_object(arena *a, object_node *object);
+
+/* SIZE_MAX if it has no such key. */
+size_t node_position(const object_node *object, slice key);
+size_t node_changed_position(const object_node *object, slice key);
+const object_member *node_changed_member(const object_node *object, size_t position);
+/* The object with `member` at this position, which may be the one after its last. NULL if that would make it
+ * less deep. */
+val node_change(arena *a, const object_node *object, size_t position, object_member member);
+
+static inline const object_member *node_member(const object_node *object, size_t position)
+{
+    return object->changes ? node_changed_member(object, position) : &object->members[position];
+}

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALL_OBJECT = 12 }; /* up to here a scan beats an index */
+enum { SMALL_OBJECT = 12 };  /* up to here a scan beats an index */
+enum { COPIED_OBJECT = 32 }; /* up to here val_with copies all members */
 
 static int compare_keys(slice a, slice b)
 {
@@ -99,18 +100,23 @@ static object_node *begin_empty(arena *a, size_t capacity)
     return object;
 }
 
-/* Returns a refusal, or NULL. */
+/* These two return a refusal, or NULL. */
+static val keep_key(arena *a, slice *key)
+{
+    size_t valid = utf8_carried_len(*key);
+    if (valid < key->len)
+        return node_refuse(a, "invalid", "a key must be UTF-8, but has the byte 0x%02X at offset %zu",
+                           (unsigned char)key->data[valid], valid);
+    key->data = arena_copy(a, key->data, key->len);
+    return key->data ? NULL : val_out_of_memory();
+}
+
 static val add_member(arena *a, object_node *object, slice key, val value)
 {
-    if (!value)
-        return NULL;
-    size_t valid = utf8_carried_len(key);
-    if (valid < key.len)
-        return node_refuse(a, "invalid", "a key must be UTF-8, but has the byte 0x%02X at offset %zu",
-                           (unsigned char)key.data[valid], valid);
-    key.data = arena_copy(a, key.data, key.len);
-    object->members[object->count++] = (object_member){key, value};
-    return key.data ? NULL : val_out_of_memory();
+    val refusal = value ? keep_key(a, &key) : NULL;
+    if (value && !refusal)
+        object->members[object->count++] = (object_member){key, value};
+    return refusal;
 }
 
 val val_vobject(arena *a, const char *first_key, va_list args)
@@ -153,6 +159,18 @@ val val_object_of(arena *a, const slice *keys, const val *values, size_t count)
     return refusal ? refusal : node_end_object(a, object);
 }
 
+/* NULL if the members must be copied after all. */
+static val share_members(arena *a, const object_node *object, slice key, val value)
+{
+    size_t position = node_position(object, key);
+    if (!value)
+        return position == SIZE_MAX ? &object->head : NULL;
+    val refusal = value->refusal ? value : keep_key(a, &key);
+    return refusal ? refusal
+                   : node_change(a, object, position == SIZE_MAX ? object->count : position,
+                                 (object_member){key, value});
+}
+
 val val_with(arena *a, val object, const char *key, val value)
 {
     if (val_refused(object))
@@ -160,10 +178,14 @@ val val_with(arena *a, val object, const char *key, val value)
     if (!val_is_null(object) && object->kind != VAL_OBJECT)
         return node_refuse(a, "invalid", "only an object can be given the key \"%s\", but this is %s", key,
                            val_kind_name(object->kind));
+    slice name = slice_of(key);
+    val shared =
+        val_len(object) > COPIED_OBJECT ? share_members(a, NODE(object_node, object), name, value) : NULL;
+    if (shared)
+        return shared;
     object_node *changed = begin_empty(a, val_len(object) + 1);
     if (!changed)
         return val_out_of_memory();
-    slice name = slice_of(key);
     val refusal = NULL;
     for (size_t i = 0; i < val_len(object) && !refusal; i++) {
         slice old = val_key_at(object, i);
@@ -174,29 +196,33 @@ val val_with(arena *a, val object, const char *key, val value)
     return refusal ? refusal : node_end_object(a, changed);
 }
 
-val val_getn(val v, slice key)
+size_t node_position(const object_node *object, slice key)
 {
-    if (!v || v->kind != VAL_OBJECT)
-        return NULL;
-    const object_node *object = NODE(object_node, v);
+    if (object->changes)
+        return node_changed_position(object, key);
     if (!object->by_key) {
         for (size_t i = 0; i < object->count; i++)
             if (compare_keys(object->members[i].key, key) == 0)
-                return object->members[i].value;
-        return NULL;
+                return i;
+        return SIZE_MAX;
     }
     for (size_t low = 0, high = object->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        const object_member *member = &object->members[object->by_key[middle]];
-        int order = compare_keys(key, member->key);
+        int order = compare_keys(key, object->members[object->by_key[middle]].key);
         if (order == 0)
-            return member->value;
+            return object->by_key[middle];
         if (order < 0)
             high = middle;
         else
             low = middle + 1;
     }
-    return NULL;
+    return SIZE_MAX;
+}
+
+val val_getn(val v, slice key)
+{
+    size_t position = v && v->kind == VAL_OBJECT ? node_position(NODE(object_node, v), key) : SIZE_MAX;
+    return position == SIZE_MAX ? NULL : node_member(NODE(object_node, v), position)->value;
 }
 
 val val_get(val v, const char *key)

@@ -85,8 +85,9 @@ static void pack_value(msgpack_packer *packer, val v)
         const object_node *object = NODE(object_node, v);
         pack_header(packer, HEADER_OBJECT, object->count);
         for (size_t i = 0; i < object->count; i++) {
-            pack_string(packer, object->members[i].key);
-            pack_value(packer, object->members[i].value);
+            const object_member *member = node_member(object, i);
+            pack_string(packer, member->key);
+            pack_value(packer, member->value);
         }
     } else if (kind == VAL_FAILURE) {
         const failure_node *failure = NODE(failure_node, v);

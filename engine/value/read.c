@@ -56,13 +56,13 @@ val val_at(val v, size_t index)
         return NULL;
     if (v->kind == VAL_LIST)
         return NODE(list_node, v)->items[index];
-    return v->kind == VAL_OBJECT ? NODE(object_node, v)->members[index].value : NULL;
+    return v->kind == VAL_OBJECT ? node_member(NODE(object_node, v), index)->value : NULL;
 }
 
 slice val_key_at(val v, size_t index)
 {
     bool present = val_kind_of(v) == VAL_OBJECT && index < val_len(v);
-    return present ? NODE(object_node, v)->members[index].key : (slice){0};
+    return present ? node_member(NODE(object_node, v), index)->key : (slice){0};
 }
 
 bool val_is_true(val v)

@@ -247,9 +247,10 @@ static val copy_object(arena *a, const object_node *object)
     if (!copy)
         return val_out_of_memory();
     for (size_t i = 0; i < object->count; i++) {
-        slice key = object->members[i].key;
+        const object_member *member = node_member(object, i);
+        slice key = member->key;
         key.data = arena_copy(a, key.data, key.len);
-        copy->members[i] = (object_member){key, val_copy(a, object->members[i].value)};
+        copy->members[i] = (object_member){key, val_copy(a, member->value)};
         if (!key.data || val_refused(copy->members[i].value))
             return val_out_of_memory();
     }

@@ -47,7 +47,7 @@ val val_append(arena *a, val list, val item);           /* amortised O(1); a NUL
  * of equal keys the last value wins. */
 val val_object(arena *a, ...) __attribute__((sentinel));
 val val_object_of(arena *a, const slice *keys, const val *values, size_t count);
-/* A NULL object is empty, and a NULL value removes the key. */
+/* A NULL object is empty, and a NULL value removes the key. The result may refer to `object`. */
 val val_with(arena *a, val object, const char *key, val value);
 val val_fail(arena *a, const char *code, const char *format, ...) PRINTF_LIKE(3, 4);
 val val_fail_with(arena *a, val failure, val data); /* the same failure, carrying data */

@@ -1,3 +1,4 @@
+#include "engine/value/node.h"
 #include "engine/value/utf8.h"
 #include "journal/base/limits.h"
 #include "tests/unit/support.h"
@@ -52,6 +53,65 @@ static void objects_of_any_size_find_the_last_value_of_each_key(void **state UNU
         for (size_t name = 0; name < COUNT_OF(last); name++)
             assert_ptr_equal(val_get(object, arena_printf(A, "%zu", name)), last[name]);
     }
+}
+
+typedef struct {
+    slice keys[120];
+    val values[120];
+    size_t count;
+    val object;
+} version;
+
+static void set_in_arrays(version *v, const char *key, val value)
+{
+    size_t at = 0;
+    while (at < v->count && !slice_equal(v->keys[at], slice_of(key)))
+        at++;
+    if (value) {
+        v->keys[at] = slice_of(key);
+        v->values[at] = value;
+        v->count += at == v->count;
+    } else if (at < v->count) {
+        for (v->count--; at < v->count; at++) {
+            v->keys[at] = v->keys[at + 1];
+            v->values[at] = v->values[at + 1];
+        }
+    }
+}
+
+static void every_version_of_a_large_object_is_as_if_it_was_made_at_once(void **state UNUSED)
+{
+    enum { VERSIONS = 600 };
+    version *all = arena_array(A, VERSIONS, sizeof *all);
+    uint64_t seed = 1;
+    for (size_t i = 1; i < VERSIONS; i++) {
+        all[i] = all[i - 1 - (random_below(&seed, 20) == 0 ? random_below(&seed, i < 5 ? i : 5) : 0)];
+        size_t kind = random_below(&seed, 20), name = kind < 4 ? 0 : random_below(&seed, COUNT_OF(all->keys));
+        val value = kind < 2 ? nested(random_below(&seed, 3) + 1) : kind == 4 ? NULL : val_int(A, (int64_t)i);
+        const char *key = arena_printf(A, "k%zu", name);
+        set_in_arrays(&all[i], key, value);
+        all[i].object = val_with(A, all[i].object, key, value);
+    }
+    assert_in_range(all[VERSIONS - 1].count, 80, 120);
+    for (const version *v = all + 1; v < all + VERSIONS; v++) {
+        val plain = val_object_of(A, v->keys, v->values, v->count);
+        assert_string_equal(printed(v->object), printed(plain));
+        assert_true(val_equal(repacked(v->object), v->object) && val_equal(val_copy(A, v->object), plain));
+        assert_null(val_get(v->object, "other"));
+        assert_memory_equal(v->object, plain, offsetof(object_node, by_key));
+    }
+}
+
+static void setting_keys_takes_little_more_memory_than_in_proportion(void **state UNUSED)
+{
+    val object = NULL;
+    for (size_t i = 0; i < 4000; i++)
+        object = val_with(A, object, arena_printf(A, "%zu", i % 2000), val_null());
+    assert_int_equal(val_len(object), 2000);
+    assert_in_range(A->total, 0, 4000 * 1000);
+    assert_failure(val_with(A, object, "\xFF", val_null()), "invalid", "a key must be UTF-8");
+    assert_failure(val_with(A, object, "a", nested(LIMIT_VALUE_DEPTH)), "limit", "256 levels");
+    assert_failure(val_with(A, object, "a", val_real(A, NAN)), "invalid", "NaN");
 }
 
 static void equality_is_that_of_json(void **state UNUSED)
@@ -165,8 +225,17 @@ static val build_and_copy(arena *a, val v)
     return val_with(a, val_object(a, "list", list, NULL), "long", val_strf(a, "%900d", 1));
 }
 
+static val set_many_keys(arena *a, val v)
+{
+    val object = NULL;
+    for (char key[] = "A"; *key < 'A' + 40; key[0]++)
+        object = val_with(a, object, key, v);
+    return object;
+}
+
 static void any_allocation_may_fail(void **state UNUSED)
 {
+    sweep_allocations(set_many_keys, val_null());
     sweep_allocations(build_and_copy,
                       val_fail_with(A, val_fail(A, "c", "m"), parsed("{\"a\":[1,1e999,\"s\"]}")));
 }
@@ -178,6 +247,8 @@ int main(void)
         UNIT_TEST(appending_takes_memory_in_proportion_to_the_length),
         UNIT_TEST(a_key_is_set_in_place_added_last_or_removed),
         UNIT_TEST(objects_of_any_size_find_the_last_value_of_each_key),
+        UNIT_TEST(every_version_of_a_large_object_is_as_if_it_was_made_at_once),
+        UNIT_TEST(setting_keys_takes_little_more_memory_than_in_proportion),
         UNIT_TEST(equality_is_that_of_json),
         UNIT_TEST(numbers_are_ordered_exactly),
         UNIT_TEST(only_whole_numbers_in_range_read_as_integers),
