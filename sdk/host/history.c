@@ -1,18 +1,27 @@
 /* pawl_history: a run's tree of calls, with its notes put into words. */
+#include "sdk/host/history.h"
+
 #include "engine/frame.h"
 #include "engine/run/requests.h"
 #include "engine/value/json.h"
 #include "sdk/audit/mask.h"
 #include "sdk/flow/check.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    bool (*visit)(pawl_val entry, void *data);
-    void *data;
-    val failure;
+    const node *node;
+    uint32_t depth;
+    bool inside_check;
+} listed_call;
+
+struct run_history {
+    digest chain; /* which covers the run's id too */
+    tree tree;
     mask mask;
-} visitor;
+    buf calls;
+};
 
 static val tell_attempt(arena *a, val note)
 {
@@ -109,43 +118,116 @@ static val describe(arena *a, const node *n, int64_t depth)
                       tell_all(a, n), NULL);
 }
 
-static bool walk_inside(visitor *v, const node *n, int64_t depth);
-
-static bool walk(visitor *v, const node *n, int64_t depth)
+static int compare_positions(const void *a, const void *b)
 {
-    arena a = {0};
-    frame f = {&a};
-    val described = describe(&a, n, depth);
-    static const char *const masked[] = {"name", "input", "output", "error", "notes"};
-    for (size_t i = 0; i < COUNT_OF(masked); i++)
-        described =
-            val_with(&a, described, masked[i], mask_apply(&v->mask, &a, val_get(described, masked[i])));
-    if (a.failed)
-        v->failure = val_out_of_memory();
-    frame_enter(&f);
-    bool more = !a.failed && v->visit(described, v->data);
-    frame_leave(&f);
-    arena_free(&a);
-    return more && walk_inside(v, n, depth + 1);
+    uint64_t left = ((const listed_call *)a)->node->id, right = ((const listed_call *)b)->node->id;
+    return (left > right) - (left < right);
 }
 
-/* Dropped calls come in among the others, in the order in which they began. */
-static bool walk_inside(visitor *v, const node *n, int64_t depth)
+static bool list_inside(buf *calls, const node *n, listed_call inner);
+
+static bool list_call(buf *calls, const node *n, listed_call place)
 {
-    const node *child = node_next_child(n, NULL);
-    for (uint64_t last = 0;;) {
-        const node *next = child;
-        LIST_EACH(&n->dropped, node, link, dropped)
-            if (dropped->id > last && (!next || dropped->id < next->id))
-                next = dropped;
-        if (!next)
-            return !n->undo || walk(v, n->undo, depth);
-        if (!walk(v, next, depth))
-            return false;
-        last = next->id;
-        if (next == child)
+    place.node = n;
+    return buf_add(calls, &place, sizeof place) &&
+           list_inside(calls, n,
+                       (listed_call){NULL, place.depth + 1, place.inside_check || n->kind == CALL_CHECK});
+}
+
+/* Dropped calls come in among the others, in the order in which they began. False if out of memory. */
+static bool list_inside(buf *calls, const node *n, listed_call inner)
+{
+    buf sorted = {0};
+    LIST_EACH(&n->dropped, node, link, one)
+        buf_add(&sorted, &(listed_call){one}, sizeof(listed_call));
+    listed_call *dropped = BUF_ITEMS(&sorted, listed_call);
+    size_t next = 0, count = BUF_COUNT(&sorted, listed_call);
+    if (count > 1)
+        qsort(dropped, count, sizeof *dropped, compare_positions);
+    bool whole = !sorted.failed;
+    for (const node *child = node_next_child(n, NULL); whole && (child || next < count);) {
+        if (next < count && (!child || dropped[next].node->id < child->id)) {
+            whole = list_call(calls, dropped[next++].node, inner);
+        } else {
+            whole = list_call(calls, child, inner);
             child = node_next_child(n, child);
+        }
     }
+    buf_free(&sorted);
+    return whole && (!n->undo || list_call(calls, n->undo, inner));
+}
+
+static val load(run_history *past, pawl_host *h, arena *a, const run_info *info)
+{
+    tree *t = &past->tree;
+    val failure = host_load_history(h, a, info, t, NULL);
+    if (failure)
+        return failure;
+    past->chain = info->chain;
+    past->mask = mask_open(h, a, settings_of_start(a, &t->root->begin->record), t);
+    if (past->mask.failure)
+        return past->mask.failure;
+    return list_inside(&past->calls, t->root, (listed_call){0}) ? NULL : val_out_of_memory();
+}
+
+run_history *history_open(pawl_host *h, arena *a, const run_info *info, val *failure)
+{
+    arena records = {0};
+    run_history *past = calloc(1, sizeof *past);
+    *failure = past ? val_copy(a, load(past, h, &records, info)) : val_out_of_memory();
+    arena_free(&records);
+    if (!*failure)
+        return past;
+    history_close(past);
+    return NULL;
+}
+
+void history_close(run_history *past)
+{
+    if (!past)
+        return;
+    mask_close(&past->mask);
+    tree_free(&past->tree);
+    buf_free(&past->calls);
+    free(past);
+}
+
+bool history_is_current(const run_history *past, const run_info *info)
+{
+    return slice_equal(digest_slice(&past->chain), digest_slice(&info->chain));
+}
+
+size_t history_count(const run_history *past)
+{
+    return BUF_COUNT(&past->calls, listed_call);
+}
+
+static const listed_call *call_at(const run_history *past, size_t index)
+{
+    return &BUF_ITEMS(&past->calls, listed_call)[index];
+}
+
+size_t history_find(const run_history *past, uint64_t position)
+{
+    size_t index = 0;
+    while (index < history_count(past) && call_at(past, index)->node->id != position)
+        index++;
+    return index;
+}
+
+val history_call(const run_history *past, arena *a, size_t index)
+{
+    val described = describe(a, call_at(past, index)->node, call_at(past, index)->depth);
+    static const char *const masked[] = {"name", "input", "output", "error", "notes"};
+    for (size_t i = 0; i < COUNT_OF(masked) && past->mask.screen; i++)
+        described =
+            val_with(a, described, masked[i], mask_apply(&past->mask, a, val_get(described, masked[i])));
+    return a->failed ? val_out_of_memory() : described;
+}
+
+bool history_is_inside_check(const run_history *past, size_t index)
+{
+    return call_at(past, index)->inside_check;
 }
 
 pawl_val pawl_history(pawl_host *h, const char *run_id, bool (*visit)(pawl_val entry, void *data), void *data)
@@ -157,17 +239,18 @@ pawl_val pawl_history(pawl_host *h, const char *run_id, bool (*visit)(pawl_val e
         return failure;
     if (!visit)
         return val_fail(a, "invalid", "pawl_history needs a function to call");
-    arena records = {0};
-    tree t = {0};
-    visitor v = {visit, data, val_copy(a, host_load_history(h, &records, &info, &t, NULL))};
-    if (!v.failure) {
-        v.mask = mask_open(h, &records, settings_of_start(&records, &t.root->begin->record), &t);
-        v.failure = val_copy(a, v.mask.failure);
+    run_history *past = history_open(h, a, &info, &failure);
+    bool more = past != NULL;
+    for (size_t i = 0; more && i < history_count(past); i++) {
+        arena scratch = {0};
+        frame f = {&scratch};
+        val described = history_call(past, &scratch, i);
+        failure = scratch.failed ? val_out_of_memory() : NULL;
+        frame_enter(&f);
+        more = !failure && visit(described, data);
+        frame_leave(&f);
+        arena_free(&scratch);
     }
-    arena_free(&records);
-    if (!v.failure)
-        walk_inside(&v, t.root, 0);
-    mask_close(&v.mask);
-    tree_free(&t);
-    return v.failure ? v.failure : val_null();
+    history_close(past);
+    return failure ? failure : val_null();
 }

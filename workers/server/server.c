@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { TICK_MS = 500, WRITERS = 16, READERS = 4, FOLLOWERS = 2 };
+enum { TICK_MS = 500, WRITERS = 16, READERS = 4, FOLLOWERS = 2, HISTORIES_KEPT_MS = 30000 };
 
 _Static_assert(LIMIT_HTTP_HEADER_BYTES > 32L * 1024,
                "only then are connections' pools mapped, and given back whole");
@@ -50,6 +50,12 @@ static void before_sleep(uv_prepare_t *handle)
         uv_stop(&s->loop);
 }
 
+static void drop_histories(server *s)
+{
+    for (size_t i = 0; i < KEPT_HISTORIES; i++)
+        history_close(atomic_exchange(&s->histories[i], NULL));
+}
+
 static void tick(uv_timer_t *timer)
 {
     server *s = timer->data;
@@ -58,6 +64,8 @@ static void tick(uv_timer_t *timer)
         reply_keep_alive(x);
     topics_poll(s);
     changes_poll(s);
+    if (atomic_fetch_add(&s->histories_idle_ms, TICK_MS) >= HISTORIES_KEPT_MS)
+        drop_histories(s);
 }
 
 static void on_stop(uv_poll_t *handle, int status, int events)
@@ -158,6 +166,7 @@ val server_run(server *s, arena *a, pawl_host *host, int stop_fd)
         uv_run(&s->loop, UV_RUN_DEFAULT);
     while (s->exchanges.count + s->followers.jobs > 0);
     connections_cut(s, true);
+    drop_histories(s);
     return NULL;
 }
 

@@ -1,7 +1,8 @@
-/* What the parts of the server share. Other threads may read `config`, `host`, `spec` and `tally`; the rest
- * is the loop's. */
+/* What the parts of the server share. Other threads may read `config`, `host` and `spec`, and use what is
+ * atomic; the rest is the loop's. */
 #pragma once
 
+#include "sdk/host/history.h"
 #include "workers/server/crew.h"
 #include "workers/server/live/changes.h"
 #include "workers/server/live/notices.h"
@@ -10,7 +11,7 @@
 #include <microhttpd.h>
 #include <stdatomic.h>
 
-enum { STATUS_CLASSES = 6 };
+enum { STATUS_CLASSES = 6, KEPT_HISTORIES = 4 };
 
 typedef struct {
     atomic_llong events[PAWL_PROGRESS + 1];
@@ -24,6 +25,8 @@ struct server {
     pawl_host *host;
     val spec; /* openapi.yaml */
     tally tally;
+    _Atomic(run_history *) histories[KEPT_HISTORIES]; /* a reader takes one out while it uses it */
+    atomic_llong histories_idle_ms;
     int64_t started_ms;
     uv_loop_t loop;
     uv_prepare_t before_sleep;

@@ -9,12 +9,10 @@
 #include <pawl/agent.h>
 
 typedef struct {
-    exchange *exchange;
+    run_history *history;
+    _Atomic(run_history *) *shelf; /* where it is kept for the next page */
     bool unchecked;
-    int64_t check_depth; /* of the check that the walk is inside; INT64_MAX outside any */
-    size_t total;
-    val found;
-} walk;
+} reading;
 
 val api_report(exchange *x, val id)
 {
@@ -31,18 +29,15 @@ static bool is_kind(val call, const char *kind)
     return val_is_str(val_get(call, "kind"), kind);
 }
 
-/* Every call must pass through here, in order. */
-static bool is_withheld(walk *w, val call)
+static bool is_withheld(const reading *r, size_t index, val call)
 {
-    int64_t depth = val_int_or(val_get(call, "depth"), 0);
-    if (depth > w->check_depth)
-        return w->unchecked;
-    w->check_depth = is_kind(call, "check") ? depth : INT64_MAX;
+    if (history_is_inside_check(r->history, index))
+        return r->unchecked;
     static const char *const SHOWN[] = {"tool", "command", "step", "approval", "check", "sleep"};
     for (size_t i = 0; i < COUNT_OF(SHOWN); i++)
         if (is_kind(call, SHOWN[i]))
             return false;
-    return w->unchecked;
+    return r->unchecked;
 }
 
 static val withhold(val call)
@@ -68,55 +63,68 @@ static val clip(arena *a, val call)
     return val_with(a, call, "clipped", clipped);
 }
 
-static bool add_to_page(val call, void *data)
+static val begin_reading(exchange *x, reading *r)
 {
-    walk *w = data;
-    arena *a = &w->exchange->arena;
-    bool withheld = is_withheld(w, call);
-    if (w->total++ >= route_count(w->exchange, "offset") &&
-        val_len(w->found) < route_count(w->exchange, "limit"))
-        w->found =
-            val_append(a, w->found, val_copy(a, clip(frame_arena(), withheld ? withhold(call) : call)));
-    return true;
-}
-
-static bool find_call(val call, void *data)
-{
-    walk *w = data;
-    bool withheld = is_withheld(w, call);
-    if (val_equal(val_get(call, "position"), val_get(w->exchange->parameters, "position")))
-        w->found = val_copy(&w->exchange->arena, withheld ? withhold(call) : call);
-    return !w->found;
-}
-
-static val walk_history(walk *w, bool (*visit)(val call, void *data))
-{
-    exchange *x = w->exchange;
+    server *s = x->server;
     run_info info;
-    val failure = host_find_run(x->server->host, &x->arena, route_text(x, "id"), &info);
+    val failure = host_find_run(s->host, &x->arena, route_text(x, "id"), &info);
     if (failure)
         return failure;
-    w->unchecked = events_await_checks(x->server->host, &x->arena, &info);
-    w->check_depth = INT64_MAX;
-    val walked = pawl_history(x->server->host, info.id, visit, w);
-    return val_failed(walked) ? walked : NULL;
+    r->unchecked = events_await_checks(s->host, &x->arena, &info);
+    r->shelf = &s->histories[info.number % COUNT_OF(s->histories)];
+    r->history = atomic_exchange(r->shelf, NULL);
+    if (r->history && history_is_current(r->history, &info))
+        return NULL;
+    history_close(r->history);
+    r->history = history_open(s->host, &x->arena, &info, &failure);
+    return failure;
+}
+
+static void end_reading(exchange *x, const reading *r)
+{
+    history_close(atomic_exchange(r->shelf, r->history));
+    x->server->histories_idle_ms = 0;
+}
+
+static val read_call(exchange *x, const reading *r, size_t index, bool whole)
+{
+    pawl_frame *scratch = pawl_frame_open();
+    if (!scratch)
+        return val_out_of_memory();
+    val call = history_call(r->history, frame_arena(), index);
+    if (!val_failed(call) && is_withheld(r, index, call))
+        call = withhold(call);
+    call = val_copy(&x->arena, whole || val_failed(call) ? call : clip(frame_arena(), call));
+    pawl_frame_close(scratch);
+    return call;
 }
 
 val api_history(exchange *x)
 {
-    walk w = {x, .found = pawl_list(NULL, 0)};
-    val failure = walk_history(&w, add_to_page);
-    return failure ? failure : pawl_object("calls", w.found, "total", pawl_int((int64_t)w.total), NULL);
+    reading r = {0};
+    val failure = begin_reading(x, &r), calls = pawl_list(NULL, 0);
+    if (failure)
+        return failure;
+    size_t total = history_count(r.history), first = route_count(x, "offset"),
+           limit = route_count(x, "limit");
+    for (size_t i = first; i < total && i - first < limit; i++)
+        calls = val_append(&x->arena, calls, read_call(x, &r, i, false));
+    end_reading(x, &r);
+    return pawl_object("calls", calls, "total", pawl_int((int64_t)total), NULL);
 }
 
 val api_call(exchange *x)
 {
-    walk w = {x};
-    val failure = walk_history(&w, find_call);
-    if (failure || w.found)
-        return failure ? failure : w.found;
-    return pawl_fail("not_found", "run %s has no call at position %s", route_text(x, "id"),
-                     pawl_json(val_get(x->parameters, "position")));
+    reading r = {0};
+    val failure = begin_reading(x, &r), position = val_get(x->parameters, "position");
+    if (failure)
+        return failure;
+    size_t index = history_find(r.history, (uint64_t)val_int_or(position, 0));
+    val call = index < history_count(r.history) ? read_call(x, &r, index, true) : NULL;
+    end_reading(x, &r);
+    return call ? call
+                : pawl_fail("not_found", "run %s has no call at position %s", route_text(x, "id"),
+                            pawl_json(position));
 }
 
 val api_audit(exchange *x)
