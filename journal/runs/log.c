@@ -1,5 +1,6 @@
-/* An entry in which the position reaches a multiple of MILESTONE_RECORDS is a milestone. Every entry also
- * links to the last milestone before it, so that reading the early part of a long run skips the rest. */
+/* An entry in which the position reaches a multiple of MILESTONE_RECORDS is a milestone. Other entries also
+ * link to the last milestone before them, and milestones further back, as in a Fenwick tree. So any record is
+ * a few links from the end. */
 #include "journal/runs/log.h"
 
 #include "journal/runs/blobs.h"
@@ -82,6 +83,37 @@ static bool get_entry(txn *t, uint64_t run, uint64_t number, entry *e)
     return txn_ok(t);
 }
 
+static bool is_milestone(const entry *e)
+{
+    return (e->position + e->record_count) / MILESTONE_RECORDS > e->position / MILESTONE_RECORDS;
+}
+
+/* The last record that `e->milestone` is sure not to skip. */
+static uint64_t reach(const entry *e)
+{
+    uint64_t passed = e->position / MILESTONE_RECORDS;
+    return (is_milestone(e) && passed > 0 ? passed & (passed - 1) : passed) * MILESTONE_RECORDS;
+}
+
+static uint64_t link_towards(const entry *e, uint64_t record)
+{
+    return reach(e) >= record ? e->milestone : e->previous;
+}
+
+/* The entry that holds this record, or if damage is in the way, the last milestone. */
+static uint64_t find_milestone(txn *t, const run_head *head, uint64_t record)
+{
+    entry e;
+    if (record == 0 || !txn_ok(t))
+        return 0;
+    for (uint64_t number = head->last_milestone; get_entry(t, head->number, number, &e);
+         number = link_towards(&e, record))
+        if (e.position < record)
+            return number;
+    txn_forgive(t);
+    return head->last_milestone;
+}
+
 static slice store_blobs(txn *t, const store_blob *blobs, size_t count)
 {
     digest *ids = count ? txn_need(t, arena_array(&t->scratch, count, sizeof *ids)) : NULL;
@@ -107,13 +139,15 @@ void log_append(txn *t, run_head *head, const store_record *records, size_t reco
                record_count};
     if (!e.records)
         return;
+    if (is_milestone(&e))
+        e.milestone = find_milestone(t, head, reach(&e));
     for (size_t i = 0; i < record_count; i++) {
         e.records[i] = (stored_record){records[i].type, records[i].time_ms, body_store(t, records[i].body)};
         head->chain = store_chain(&head->chain, &records[i]);
     }
     head->last_entry = counters_next_entry(t);
     head->position += record_count;
-    if (head->position / MILESTONE_RECORDS > e.position / MILESTONE_RECORDS)
+    if (is_milestone(&e))
         head->last_milestone = head->last_entry;
     put_entry(t, head->number, head->last_entry, &e);
 }
@@ -134,7 +168,7 @@ static void collect(txn *t, const run_head *head, uint64_t first, uint64_t last,
             records[wanted - first] =
                 (store_record){stored->type, stored->time_ms, body_load(t, stored->body)};
         }
-        number = e.position - e.position % MILESTONE_RECORDS >= wanted ? e.milestone : e.previous;
+        number = link_towards(&e, wanted);
     }
 }
 

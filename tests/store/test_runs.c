@@ -143,14 +143,14 @@ static void the_hashes_are_those_of_the_format(NO_STATE)
 
 static void any_range_of_a_long_run_reads_back(NO_STATE)
 {
-    enum { RECORDS = 1500 };
+    enum { RECORDS = 4500 };
     store_record *written = arena_array(&fx.arena, RECORDS, sizeof *written);
     for (size_t i = 0; i < RECORDS; i++)
         written[i] = (store_record){(uint8_t)i, (int64_t)i, body(text("%zu", i))};
     start_and_take("a");
     uint64_t seed = 1;
     for (size_t done = 0, count = 0; done < RECORDS; done += count) {
-        count = done == 0 ? 256 : done == 256 ? 600 : next_random(&seed) % 9;
+        count = done == 0 ? 256 : done == 256 ? 600 : next_random(&seed) % (done < 1500 ? 9 : 400);
         size_t stop = done < 1024 ? 1024 : RECORDS; /* commits end both on and past round numbers */
         count = count < stop - done ? count : stop - done;
         store_op *op = commit_op("a", RUN_RUNNING);
