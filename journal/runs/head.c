@@ -283,6 +283,33 @@ static void remove_keys_of(txn *t, kv_table table, char kind, uint64_t number)
     }
 }
 
+bool head_search(txn *t, slice id, run_head *head)
+{
+    for (uint64_t number = 0; number < UINT64_MAX; number++) {
+        key from;
+        scan s = {TABLE_RUNS, slice_of(""), key_slice(number_key(&from, number))};
+        if (!scan_next(t, &s) || key_number(s.at.key, 0) < number ||
+            (number = key_number(s.at.key, 0)) == UINT64_MAX)
+            break;
+        if (head_load(t, number, head) && slice_equal(head->id, id))
+            return true;
+        txn_forgive(t);
+    }
+    return false;
+}
+
+void head_remove_damaged_id(txn *t, uint64_t number)
+{
+    key found;
+    slice value;
+    for (scan s = {.table = TABLE_IDS, .prefix = slice_of("")}; scan_next(t, &s);) {
+        if (key_number(s.at.value, 1) == number && !scan_value(t, &s, &value) && txn_forgive(t)) {
+            txn_remove(t, TABLE_IDS, key_add(key_begin(&found, 0), s.at.key));
+            return;
+        }
+    }
+}
+
 void head_remove_damaged(txn *t, slice id, uint64_t number)
 {
     key k;

@@ -29,6 +29,10 @@ void head_save(txn *t, const run_head *before, const run_head *head);
 void head_remove(txn *t, const run_head *head);
 /* For a head that cannot be read. It searches the indexes, so it is slow. */
 void head_remove_damaged(txn *t, slice id, uint64_t number);
+/* For a run whose id does not lead to it: finds its head among all, and removes the id if that is spelt
+ * otherwise. Slow too. */
+bool head_search(txn *t, slice id, run_head *head);
+void head_remove_damaged_id(txn *t, uint64_t number);
 /* Damages the transaction unless the run's id and every index that should lead to it do. */
 void head_check_indexes(txn *t, const run_head *head);
 

@@ -63,6 +63,7 @@ static bool is_damaged(txn *t, const run_head *head)
     blob_set whole = {0};
     log_check(t, head, &whole);
     blob_set_free(&whole);
+    head_check_indexes(t, head);
     return txn_forgive(t);
 }
 
@@ -84,11 +85,10 @@ store_result apply_discard(txn *t, store_op *op)
     slice id = slice_of(op->discard.run);
     uint64_t number = 0;
     run_head head;
-    if (!head_find_number(t, id, &number)) {
-        txn_blame(t, "run", id);
+    bool has_id = head_find_number(t, id, &number);
+    if (!has_id && !txn_forgive(t))
         return STORE_NOT_FOUND;
-    }
-    bool has_head = head_load(t, number, &head);
+    bool has_head = has_id ? head_load(t, number, &head) : head_search(t, id, &head);
     txn_forgive(t);
     if (has_head &&
         ((head.status == RUN_RUNNING && txn_owner_is_alive(t, head.owner)) || !is_damaged(t, &head)))
@@ -111,6 +111,8 @@ store_result apply_discard(txn *t, store_op *op)
             purge(t, &head);
         else
             remove_without_head(t, id, number);
+        if (has_head && !has_id)
+            head_remove_damaged_id(t, head.number);
     }
     map_free(&blobs.blobs);
     map_free(&commands.targets);

@@ -129,6 +129,45 @@ def test_a_child_whose_head_is_damaged_is_discarded_by_its_id(app, folder):
     app("verify")
 
 
+@pytest.mark.parametrize("part", ["key", "number", "checksum"])
+def test_a_run_whose_id_does_not_lead_to_it_is_discarded(app, folder, part):
+    for name in ("first", "hurt", "last"):
+        run(app, name, {"ask": name}, code=NEEDS_SOMEONE)
+    app("compact")
+    data, entry = bytearray((folder / DATA).read_bytes()), b"hurt" + (2).to_bytes(8, "big")
+    stored = (4).to_bytes(2, sys.byteorder) + entry
+    assert data.count(stored) == 1
+    data[data.index(stored) + 2 + {"key": 3, "number": 11, "checksum": 12}[part]] ^= 1
+    (folder / DATA).write_bytes(data)
+    assert "Damaged: run hurt" in app("verify", code=FAILED).stdout
+    app("discard", "hurt")
+    assert app.json("verify")["runs"] == 2
+    assert sorted(request["payload"] for request in app.json("approvals")) == ["first", "last"]
+    run(app, "hurt")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "verify",
+        "backup copy",
+        "restore copy",
+        "compact",
+        "gc --older-than 0s",
+        "forget s",
+        "discard r",
+        "export r",
+        "export r --unmasked copy",
+        "import copy",
+    ],
+)
+def test_a_store_that_is_not_there_is_bad_usage(pawl, folder, command):
+    folder.write("papers/thesis", "mine")
+    for store in ((), ("--store", "papers"), ("--store", "papers/thesis")):
+        assert len(pawl(*command.split(), *store, code=BAD_INPUT).stderr.splitlines()) == 1
+    assert sorted(file.name for file in folder.path.rglob("*")) == ["papers", "thesis"]
+
+
 @pytest.mark.parametrize("share", [0, 0.01, 0.5])
 def test_verify_reports_a_store_that_was_cut_short(app, folder, share):
     run(app, "r", {"step": "a"})

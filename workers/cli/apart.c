@@ -124,16 +124,18 @@ static bool run_once(errand *e, bool (*work)(errand *e), problem *p)
 
 static bool copy(errand *e)
 {
-    store *s = store_open(e->from, NULL, &e->problem);
+    store *s = store_open(e->from, &(store_options){.damaged = &e->damaged}, &e->problem);
+    e->opened = s != NULL;
     bool done = s && store_backup(s, e->to, &e->problem);
     store_close(s);
     return done;
 }
 
-bool apart_copy(const char *from, const char *to, problem *p)
+bool apart_copy(const char *from, const char *to, bool *no_store, problem *p)
 {
     errand *e = errand_new(from, to, p);
     bool done = e && run_once(e, copy, p);
+    *no_store = e && e->returned && !e->opened && !e->damaged;
     if (e)
         munmap(e, sizeof *e);
     return done;

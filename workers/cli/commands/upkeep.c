@@ -59,8 +59,9 @@ static int copy(cli *c, const char *from, const char *to, const char *done)
 {
     problem p;
     val report = NULL;
-    if (!apart_copy(from, to, &p))
-        return cli_fail(c, CODE_FAILED, "%s", p.message);
+    bool no_store = false;
+    if (!apart_copy(from, to, &no_store, &p))
+        return cli_fail(c, no_store ? CODE_USAGE : CODE_FAILED, "%s", p.message);
     int code = check_store(c, to, "the copy was kept, but do not let it replace a good one", &report);
     return code ? code : put_whole(c, done, to, report);
 }
