@@ -260,7 +260,6 @@ static val check_by_provider(const field_place *at, val settings, val provider)
 
 static val check_model(const field_place *at, val settings)
 {
-    arena *a = at->arena;
     if (val_kind_of(settings) != VAL_OBJECT)
         return field_expected(at, "an object such as {provider: openai, name: qwen3}", settings);
     if (val_get(settings, "api_key"))
@@ -275,8 +274,6 @@ static val check_model(const field_place *at, val settings)
     val provider = check_provider(FIELD_AT(at, "provider"), val_get(settings, "provider"));
     if (val_failed(provider))
         return provider;
-    if (val_is_null(val_get(settings, "attempts")))
-        settings = val_with(a, settings, "attempts", val_int(a, MODEL_USUAL_ATTEMPTS));
     settings = check_by_provider(at, settings, provider);
     int64_t answer = val_int_or(val_get(settings, "max_tokens"), 0);
     if (val_int_or(val_get(settings, "context_window"), INT64_MAX) <= answer)

@@ -4,6 +4,8 @@ import json
 
 import pytest
 from harness import BAD_INPUT, FAILED, INTERRUPTED, finish, wait_until
+from replies import Error
+from strict import StrictServer
 
 EACH = ("run", "plan", "--each", "jobs.jsonl")
 
@@ -78,6 +80,23 @@ def test_one_failure_stops_no_other_line(app, folder):
     reports = app.json(*EACH, code=FAILED)
     assert [(r["line"], r["status"]) for r in reports] == [(1, "completed"), (2, "failed"), (3, "completed")]
     assert "jobs.jsonl:2" in app(*EACH, code=FAILED).stderr
+
+
+def test_retry_failed_continues_each_failed_run_from_its_failure(app, folder):
+    folder.write("jobs.jsonl", lines("a") + json.dumps([{"step": "b"}, {"step": "c"}]))
+    folder.write("break-c")
+    assert "--retry-failed" in app(*EACH, code=FAILED).stderr
+    (folder / "break-c").unlink()
+    folder.write("jobs.jsonl", lines("a") + json.dumps([{"step": "b"}, {"step": "c"}]) + "\n" + lines("d"))
+    assert outputs(app(*EACH, "--retry-failed")) == {1: "a", 2: "b", 3: "d"}
+    assert sorted(folder.ledger()) == list("abccd")
+
+
+def test_attempts_that_a_model_gives_hold_in_a_batch(pawl, folder):
+    with StrictServer(Error(503)) as server:
+        model = {"provider": "openai", "name": "m", "base_url": server.url, "attempts": 1}
+        pawl("run", folder.agent(model=model), "--each", folder.write("jobs.jsonl", '"Hi."'), code=FAILED)
+    assert len(server.requests) == 1
 
 
 def test_detach_queues_every_line_from_standard_input(app, folder):

@@ -59,8 +59,8 @@ class Exchange(BaseHTTPRequestHandler):
 class Loopback(ThreadingHTTPServer):
     """Each answer is a function of the Exchange, or a body. The last one repeats."""
 
-    def __init__(self, *answers):
-        super().__init__(("127.0.0.1", 0), Exchange)
+    def __init__(self, *answers, port=0):
+        super().__init__(("127.0.0.1", port), Exchange)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answers, self.seen, self.closing = list(answers), [], False
 

@@ -24,7 +24,7 @@ static void settings_come_back_in_normal_form(void **state)
             "'provider': 'OpenAI', 'name': 'm', 'base_url': 'http://127.0.0.1:1/v1/', 'api_key_env': null,"
             "'price': {'input': '$0.40', 'output': 2}, 'timeouts': {'idle': '1.5m', 'total': 0},"
             "'headers': {'X-A': 'b'}, 'max_tokens': '100'"),
-        "{'attempts': 5, 'provider': 'openai', 'name': 'm', 'base_url': 'http://127.0.0.1:1/v1', "
+        "{'provider': 'openai', 'name': 'm', 'base_url': 'http://127.0.0.1:1/v1', "
         "'max_tokens': 100,"
         "'price': {'input': 0.4, 'output': 2}, 'timeouts': {'idle_ms': 90000, 'total_ms': 0},"
         "'headers': {'x-a': 'b'}, 'api_key_header': 'authorization', 'max_tokens_field': 'max_tokens'}");
@@ -34,16 +34,16 @@ static void each_provider_has_its_own_defaults(void **state)
 {
     (void)state;
     assert_json(checked("'provider': 'openai', 'name': 'm'"),
-                "{'attempts': 5, 'provider': 'openai', 'name': 'm', 'base_url': 'https://api.openai.com/v1',"
+                "{'provider': 'openai', 'name': 'm', 'base_url': 'https://api.openai.com/v1',"
                 "'api_key_env': 'OPENAI_API_KEY', 'api_key_header': 'authorization',"
                 "'max_tokens_field': 'max_completion_tokens'}");
     assert_json(
         checked("'provider': 'anthropic', 'name': 'm'"),
-        "{'attempts': 5, 'provider': 'anthropic', 'name': 'm', 'base_url': 'https://api.anthropic.com/v1',"
+        "{'provider': 'anthropic', 'name': 'm', 'base_url': 'https://api.anthropic.com/v1',"
         "'api_key_env': 'ANTHROPIC_API_KEY', 'api_key_header': 'x-api-key', 'api_version': '2023-06-01',"
         "'max_tokens': 8192}");
     assert_json(checked("'provider': 'script', 'rules': {'say': 'a'}"),
-                "{'attempts': 5, 'provider': 'script', 'name': 'script', 'rules': [{'say': 'a'}]}");
+                "{'provider': 'script', 'name': 'script', 'rules': [{'say': 'a'}]}");
 }
 
 static void a_whole_endpoint_is_cut_back_to_its_base(void **state)

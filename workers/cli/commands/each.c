@@ -11,6 +11,7 @@
 #include <string.h>
 
 enum { MOST_NAMED_LINES = 20, ID_CHARACTERS = 20, MOST_PREFIX_BYTES = 100 };
+enum { UNATTENDED_ATTEMPTS = 16 }; /* the waits between them come to about eight minutes */
 
 typedef struct {
     char id[ID_CHARACTERS + 1];
@@ -140,8 +141,32 @@ static int plan_and_drive(cli *c, lines *file, drive_batch *batch)
     return code;
 }
 
+/* Nobody watches a batch, and each line that gave up on a server would only make room for the next to fail.
+ */
+static val with_patience(arena *a, val model)
+{
+    if (val_get(model, "fallback"))
+        return val_with(a, model, "fallback", with_patience(a, val_get(model, "fallback")));
+    bool unsaid = val_get(model, "base_url") && !val_get(model, "attempts");
+    return unsaid ? val_with(a, model, "attempts", val_int(a, UNATTENDED_ATTEMPTS)) : model;
+}
+
+/* `path` leads to a model, and ends in NULL. */
+static val with_patience_at(arena *a, val v, const char *const *path)
+{
+    if (!*path)
+        return with_patience(a, v);
+    return val_get(v, *path) ? val_with(a, v, *path, with_patience_at(a, val_get(v, *path), path + 1)) : v;
+}
+
 int run_each(cli *c, const char *workflow, const char *name, val settings)
 {
+    static const char *const MODELS[][5] = {
+        {"model"}, {"agent", "output_guard", "model"}, {"agent", "input", "guard", "model"}};
+    for (size_t i = 0; i < COUNT_OF(MODELS); i++)
+        settings = with_patience_at(frame_arena(), settings, MODELS[i]);
+    if (val_failed(settings))
+        return cli_refuse(c, settings);
     drive_batch batch = {
         .workflow = workflow, .name = name, .settings = settings, .parallel = name ? AGENTS_AT_ONCE : 0};
     if (!cli_count(c, "parallel", &batch.parallel))

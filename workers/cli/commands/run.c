@@ -27,6 +27,8 @@ static const char *misuse(const cli *c, bool agent)
         return "give only one of a message, --input and --each";
     if (cli_value(c, "parallel") && !cli_value(c, "each"))
         return "--parallel goes with --each FILE";
+    if (cli_value(c, "retry-failed") && !cli_value(c, "each"))
+        return "--retry-failed goes with --each FILE; `retry` continues one run";
     if (!agent && (cli_value(c, "session") || cli_value(c, "profile") || cli_value(c, "opener")))
         return "--session, --profile and --opener go with an agent file";
     if (cli_value(c, "opener") && (message || cli_value(c, "input") || cli_value(c, "each")))
@@ -86,6 +88,7 @@ static const cli_option OPTIONS[] = {
     DETACH_OPTION,
     {"each", "FILE", "one run for each line of JSON; the same command continues the batch"},
     PARALLEL_OPTION,
+    {"retry-failed", NULL, "with --each, continue the runs that have failed"},
     {"session", "NAME", "continue this conversation, or start it"},
     {"opener", "NAME", "answer with this opener, in place of a message"},
     SETTINGS_OPTIONS,

@@ -82,6 +82,23 @@ static void tell_earlier_waits(const pass *p)
         pawl_frame_close(scratch);
 }
 
+/* A run that may not be retried stays failed, and is reported with the others. */
+static void retry_failed(const pass *p)
+{
+    cli *c = p->cli;
+    for (size_t i = 0; i < p->batch->count && !interrupts_code(c->interrupts); i++) {
+        const char *id = p->batch->jobs[i].id;
+        pawl_frame *scratch = pawl_frame_open();
+        val report = pawl_report(c->host, id);
+        if (val_is_str(val_get(report, "id"), id) && val_is_str(val_get(report, "status"), "failed"))
+            report = pawl_retry(c->host, id, NULL);
+        if (val_failed(report) && !val_failed_as(report, "not_found") && !val_failed_as(report, "ambiguous"))
+            cli_refuse(c, report);
+        if (scratch)
+            pawl_frame_close(scratch);
+    }
+}
+
 /* Drives the jobs that have no outcome. */
 static val drive_unsettled(pass *p)
 {
@@ -190,6 +207,8 @@ static void explain(const pass *p, int64_t started_ms)
     if (earlier > 0 && p->batch->workflow)
         pen_put(&c->err, INK_PLAIN, " %zu had ended before this command; a new --id runs every line anew.",
                 earlier);
+    if (p->by_code[CODE_FAILED] > 0 && p->batch->workflow)
+        pen_put(&c->err, INK_PLAIN, " Add --retry-failed to try the failed ones again.");
     pen_end(&c->err);
     if (p->detach)
         standing_put_command(c, &c->err, "Unless `work` is running:", "resume", NULL, NULL);
@@ -209,6 +228,8 @@ int drive_many(cli *c, const drive_batch *batch)
     int64_t started_ms = clock_now_ms();
     val outcome = NULL, put_off = NULL;
     bool enough = p.detach;
+    if (batch->workflow && cli_value(c, "retry-failed"))
+        retry_failed(&p);
     if (!p.detach)
         tell_earlier_waits(&p);
     do
