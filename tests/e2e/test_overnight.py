@@ -1,4 +1,4 @@
-"""A night's batch with default settings: 2,000 files, three kills, and a model server that is away for a while."""
+"""A night's batch with default settings: 2,000 files, three kills, and a model server that goes away."""
 
 import json
 import time
