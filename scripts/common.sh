@@ -15,6 +15,7 @@ is_present() {
     local module modules
     case $1 in
     /*) [[ -e $1 ]] ;;
+    clang:*) [[ $(find -L "$(clang -print-resource-dir)" -name "${1#clang:}*") ]] 2>/dev/null ;;
     pc:*)
         IFS=, read -ra modules <<<"${1#pc:}"
         for module in "${modules[@]}"; do
@@ -58,6 +59,31 @@ install_node_packages() {
         cp "$1/package-lock.json" "$installed"
 }
 
+# use_build address|thread: moves $build to the folder for that sanitizer, and sets $build_options for it.
+# The first also has UBSan, and counts coverage so that libFuzzer can use the same objects. The second is not
+# optimised, since building it takes longer than its tests do.
+use_build() {
+    local kind
+    build=$(realpath -m "$build-$1")
+    build_options=(-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None)
+    for kind in EXE SHARED MODULE; do
+        build_options+=("-DCMAKE_${kind}_LINKER_FLAGS=-fuse-ld=lld")
+    done
+    if [[ $1 == address ]]; then
+        build_options+=("-DPAWL_SANITIZE=address,undefined"
+            "-DCMAKE_C_FLAGS=-O1 -g1 -fsanitize-coverage=inline-8bit-counters,pc-table")
+    else
+        build_options+=(-DPAWL_SANITIZE=thread -DCMAKE_C_FLAGS=-g1)
+    fi
+}
+
+# A sanitizer would otherwise exit with 1, which passes for a run that was meant to fail.
+set_sanitizer_options() {
+    export ASAN_OPTIONS=exitcode=99:${ASAN_OPTIONS:-}
+    export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1:${UBSAN_OPTIONS:-}
+    export TSAN_OPTIONS=exitcode=99:atexit_sleep_ms=0:log_path=\"$build/tsan.log\":${TSAN_OPTIONS:-}
+}
+
 # configure CMAKE_OPTION...
 configure() {
     local generator=()
@@ -65,9 +91,9 @@ configure() {
     cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
 }
 
-# compile TARGET. Progress is for terminals: a log gets the compiler's messages alone.
+# compile TARGET... Progress is for terminals: a log gets the compiler's messages alone.
 compile() {
-    local command=(cmake --build "$build" --parallel "$(nproc)" --target "$1")
+    local command=(cmake --build "$build" --parallel "$(nproc)" --target "$@")
     echo "Building in $build"
     if [[ -t 1 ]]; then
         "${command[@]}"
