@@ -12,6 +12,11 @@ set(PAWL_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
 set(environment PAWL_BUILD=${PROJECT_BINARY_DIR} PAWL_TEST_DATA=${PAWL_TEST_DATA}
                 PAWL_SANITIZE=${PAWL_SANITIZE} PYTHONDONTWRITEBYTECODE=1)
 
+# Optimising the tests' own code under a sanitizer takes longer than it saves.
+if(PAWL_SANITIZE)
+  add_compile_options(-O0)
+endif()
+
 function(pawl_test_name result file)
   string(REGEX REPLACE "^.*/([^/]+)/test_([^/]+)\\.[a-z]+$" "\\1_\\2" name ${file})
   set(${result} ${name} PARENT_SCOPE)

@@ -12,7 +12,13 @@ import pytest
 HERE = Path(__file__).parent
 SOURCE = HERE.parent.parent
 BUILD = Path(os.environ["PAWL_BUILD"])
-CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+
+
+def cache_of(build):
+    return dict(re.findall(r"^(\w+):\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
+
+
+CACHE = cache_of(BUILD)
 
 
 def call(*command, status=0):
@@ -21,10 +27,17 @@ def call(*command, status=0):
     return process.stdout
 
 
+def is_clang(cache):
+    return "clang" in call(cache["CMAKE_C_COMPILER"], "--version")
+
+
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     """This build's program, and one for which the other compiler built the library too."""
-    other = "gcc" if "clang" in call(CACHE["CMAKE_C_COMPILER"], "--version") else "clang"
+    other = "gcc" if is_clang(CACHE) else "clang"
+    given = os.environ.get("PAWL_OTHER_BUILD")  # one that is there already saves building another
+    if given and is_clang(cache_of(Path(given))) != is_clang(CACHE):
+        return BUILD / "tests/compilers/dice", Path(given) / "tests/compilers/dice"
     if not shutil.which(other):
         pytest.skip(f"{other} is not installed")
     built = tmp_path_factory.mktemp(other)
