@@ -127,7 +127,10 @@ void on_scope_stack(void (*work)(void *), void *context)
     pthread_attr_t attributes;
     pthread_t thread;
     assert_int_equal(pthread_attr_init(&attributes), 0);
-    assert_int_equal(pthread_attr_setstacksize(&attributes, LIMIT_STACK_BYTES), 0);
+    /* Red zones make frames larger by as much as a compiler likes. The plain build is held to the limit. */
+    const char *sanitizers = getenv("PAWL_SANITIZE");
+    size_t factor = sanitizers && *sanitizers ? 2 : 1;
+    assert_int_equal(pthread_attr_setstacksize(&attributes, factor * LIMIT_STACK_BYTES), 0);
     job j = {work, context};
     assert_int_equal(pthread_create(&thread, &attributes, run_job, &j), 0);
     assert_int_equal(pthread_join(thread, NULL), 0);
