@@ -1,2 +1,2 @@
 # Debian 12 calls it msgpack, Debian 13 msgpack-c.
-pawl_layer(pawl_journal PACKAGES lmdb libsodium msgpack-c|msgpack)
+pawl_layer(pawl_journal PACKAGES lmdb libsodium libxxhash msgpack-c|msgpack)

@@ -1,6 +1,5 @@
 #include "journal/base/arena.h"
 
-#include <stdalign.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,8 +22,13 @@ struct arena_block {
     alignas(max_align_t) char bytes[];
 };
 
-static void *add_block(arena *a, size_t size)
+void *arena_add_block(arena *a, size_t size)
 {
+    if (size > SIZE_MAX / 4) {
+        a->failed = true;
+        return NULL;
+    }
+    size = arena_round(size);
     size_t usual = a->total > FIRST_BLOCK ? a->total : FIRST_BLOCK;
     if (usual > LARGEST_BLOCK)
         usual = LARGEST_BLOCK;
@@ -43,21 +47,6 @@ static void *add_block(arena *a, size_t size)
         a->room = capacity - size;
     }
     return block->bytes;
-}
-
-void *arena_alloc(arena *a, size_t size)
-{
-    if (size > SIZE_MAX / 4) {
-        a->failed = true;
-        return NULL;
-    }
-    size = ((size ? size : 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (size > a->room)
-        return add_block(a, size);
-    void *memory = a->next;
-    a->next += size;
-    a->room -= size;
-    return memory;
 }
 
 void *arena_array(arena *a, size_t count, size_t size)

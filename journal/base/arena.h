@@ -4,6 +4,8 @@
 
 #include "journal/base/buf.h"
 
+#include <stdalign.h>
+
 typedef struct arena_block arena_block;
 
 typedef struct arena {
@@ -14,7 +16,24 @@ typedef struct arena {
     bool failed;
 } arena;
 
-void *arena_alloc(arena *a, size_t size);                 /* not zeroed; aligned for any type */
+void *arena_add_block(arena *a, size_t size); /* for arena_alloc */
+
+static inline size_t arena_round(size_t size)
+{
+    return ((size ? size : 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+}
+
+/* Not zeroed; aligned for any type. */
+static inline void *arena_alloc(arena *a, size_t size)
+{
+    if (size > a->room || arena_round(size) > a->room)
+        return arena_add_block(a, size);
+    void *memory = a->next;
+    a->next += arena_round(size);
+    a->room -= arena_round(size);
+    return memory;
+}
+
 void *arena_array(arena *a, size_t count, size_t size);   /* zeroed */
 char *arena_copy(arena *a, const void *data, size_t len); /* with a NUL after the last byte */
 char *arena_str(arena *a, const char *text);              /* NULL gives NULL */

@@ -5,23 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-slice slice_of(const char *text)
-{
-    return (slice){text, strlen(text)};
-}
-
-bool slice_equal(slice a, slice b)
-{
-    return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
-}
-
-bool slice_is_below(slice a, slice b)
-{
-    size_t common = a.len < b.len ? a.len : b.len;
-    int order = common ? memcmp(a.data, b.data, common) : 0;
-    return order < 0 || (order == 0 && a.len < b.len);
-}
-
 void *buf_extend(buf *b, size_t len)
 {
     if (b->failed || len > SIZE_MAX / 4 - b->len) {
@@ -74,14 +57,6 @@ bool buf_printf(buf *b, const char *format, ...)
     bool ok = buf_vprintf(b, format, args);
     va_end(args);
     return ok;
-}
-
-void buf_truncate(buf *b, size_t len)
-{
-    INVARIANT(len <= b->len);
-    b->len = len;
-    if (b->data)
-        b->data[len] = '\0';
 }
 
 void buf_drop_front(buf *b, size_t len)

@@ -22,21 +22,38 @@ typedef struct {
     bool failed;
 } buf;
 
-slice slice_of(const char *text);
-bool slice_equal(slice a, slice b);
-bool slice_is_below(slice a, slice b); /* in the order of their bytes */
+static inline slice slice_of(const char *text)
+{
+    return (slice){text, strlen(text)};
+}
+
+static inline bool slice_equal(slice a, slice b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
+}
+
+/* In the order of their bytes, as memcmp gives it. */
+static inline int slice_compare(slice a, slice b)
+{
+    size_t common = a.len < b.len ? a.len : b.len;
+    int order = common ? memcmp(a.data, b.data, common) : 0;
+    return order ? order : (a.len > b.len) - (a.len < b.len);
+}
+
+static inline bool slice_is_below(slice a, slice b)
+{
+    return slice_compare(a, b) < 0;
+}
 
 /* Adds `len` uninitialised bytes and returns them, or NULL. */
 void *buf_extend(buf *b, size_t len);
 bool buf_add_str(buf *b, const char *text);
 bool buf_printf(buf *b, const char *format, ...) PRINTF_LIKE(2, 3);
 bool buf_vprintf(buf *b, const char *format, va_list args) PRINTF_LIKE(2, 0);
-void buf_truncate(buf *b, size_t len);
 void buf_drop_front(buf *b, size_t len);
 slice buf_slice(const buf *b); /* data is "" for an empty buf, never NULL */
 void buf_free(buf *b);         /* leaves it empty and usable */
 
-/* Inline, since packing calls it for every few bytes. */
 static inline bool buf_add(buf *b, const void *data, size_t len)
 {
     char *added = NULL;
@@ -50,6 +67,14 @@ static inline bool buf_add(buf *b, const void *data, size_t len)
     if (added && len > 0)
         memcpy(added, data, len);
     return added != NULL;
+}
+
+static inline void buf_truncate(buf *b, size_t len)
+{
+    INVARIANT(len <= b->len);
+    b->len = len;
+    if (b->data)
+        b->data[len] = '\0';
 }
 
 #define BUF_ITEMS(b, type) ((type *)(void *)(b)->data)

@@ -1,8 +1,8 @@
 #include "journal/base/hash.h"
 
-#include <endian.h>
 #include <sodium.h>
 #include <string.h>
+#include <xxhash.h>
 
 const char ID_ALPHABET[33] = "0123456789abcdefghjkmnpqrstvwxyz";
 
@@ -25,11 +25,7 @@ digest hash_digest(const slice *parts, size_t count)
 
 uint64_t hash_checksum(slice data, uint64_t seed)
 {
-    const uint64_t key[2] = {htole64(seed), 0};
-    uint64_t sum = 0;
-    crypto_shorthash((unsigned char *)&sum, (const unsigned char *)(data.len ? data.data : ""), data.len,
-                     (const unsigned char *)key);
-    return le64toh(sum);
+    return XXH3_64bits_withSeed(data.data, data.len, seed);
 }
 
 bool digest_is_zero(const digest *d)

@@ -1,4 +1,4 @@
-/* Hashes, from libsodium: BLAKE2b-256 where a collision would be a forgery, SipHash for checksums and
+/* Hashes: libsodium's BLAKE2b-256 where a collision would be a forgery, and xxHash's XXH3 for checksums and
  * tables. */
 #pragma once
 

@@ -2,6 +2,8 @@
  * The list owns nothing. */
 #pragma once
 
+#include "journal/base/check.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -17,10 +19,44 @@ struct list {
     size_t count;
 };
 
-void list_push(list *l, list_link *link); /* at the end; does nothing if it is in `l` already */
-void list_remove(list_link *link);        /* does nothing if it is in no list */
-list_link *list_pop(list *l);             /* from the front; NULL if empty */
-void list_move_all(list *to, list *from);
+/* At the end; does nothing if it is in `l` already. */
+static inline void list_push(list *l, list_link *link)
+{
+    if (link->in == l)
+        return;
+    INVARIANT(link->in == NULL);
+    *link = (list_link){.prev = l->last, .in = l};
+    *(l->last ? &l->last->next : &l->first) = link;
+    l->last = link;
+    l->count++;
+}
+
+/* Does nothing if it is in no list. */
+static inline void list_remove(list_link *link)
+{
+    list *l = link->in;
+    if (!l)
+        return;
+    *(link->prev ? &link->prev->next : &l->first) = link->next;
+    *(link->next ? &link->next->prev : &l->last) = link->prev;
+    l->count--;
+    *link = (list_link){0};
+}
+
+/* From the front; NULL if empty. */
+static inline list_link *list_pop(list *l)
+{
+    list_link *link = l->first;
+    if (link)
+        list_remove(link);
+    return link;
+}
+
+static inline void list_move_all(list *to, list *from)
+{
+    for (list_link *link = list_pop(from); link; link = list_pop(from))
+        list_push(to, link);
+}
 
 static inline void *list_owner(list_link *link, size_t offset)
 {

@@ -1,5 +1,6 @@
 #include "journal/kv/copy.h"
 
+#include "journal/kv/layers.h"
 #include "journal/kv/marker.h"
 
 #include <errno.h>
@@ -58,6 +59,15 @@ static bool measure(int folder, struct stat *data, uint64_t *bytes, problem *p)
     return true;
 }
 
+/* A layer may hold bytes that were deleted since. */
+static bool settle(environment *e, problem *p)
+{
+    int error = layers_settle(e);
+    if (error)
+        environment_explain(e, error, p);
+    return !error;
+}
+
 /* Whoever comes meanwhile waits at the folder's lock. The first to open the new file is alone, so LMDB sets
  * up its lock file afresh. */
 bool copy_over_itself(const char *path, uint64_t *bytes_before, uint64_t *bytes_after, problem *p)
@@ -67,8 +77,8 @@ bool copy_over_itself(const char *path, uint64_t *bytes_before, uint64_t *bytes_
         return false;
     struct stat data;
     environment *e = environment_open_alone(folder, path, p);
-    bool done =
-        e && measure(folder, &data, bytes_before, p) && write_copy(e, folder, COMPACTED_FILE, &data, p);
+    bool done = e && measure(folder, &data, bytes_before, p) && settle(e, p) &&
+                write_copy(e, folder, COMPACTED_FILE, &data, p);
     if (e)
         environment_release(e);
     if (done && (renameat(folder, COMPACTED_FILE, folder, DATA_FILE) != 0 || fsync(folder) != 0))

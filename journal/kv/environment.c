@@ -22,8 +22,9 @@
 
 /* TABLE_HOT is LMDB's unnamed database, whose page every commit rewrites anyway. */
 static const char *const TABLE_NAMES[TABLE_COUNT] = {
-    [TABLE_LOG] = "log", [TABLE_RUNS] = "runs",   [TABLE_IDS] = "ids",   [TABLE_LISTS] = "lists",
-    [TABLE_DUE] = "due", [TABLE_INBOX] = "inbox", [TABLE_ROWS] = "rows", [TABLE_SHARED] = "shared",
+    [TABLE_LOG] = "log",     [TABLE_RUNS] = "runs",          [TABLE_IDS] = "ids",
+    [TABLE_LISTS] = "lists", [TABLE_DUE] = FIRST_TABLE_NAME, [TABLE_INBOX] = "inbox",
+    [TABLE_ROWS] = "rows",   [TABLE_SHARED] = "shared",
 };
 
 static pthread_mutex_t open_stores_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -55,6 +56,9 @@ static store_result explain(const environment *e, int error, problem *p)
                     "it has outgrown the %zu MiB that this process could map; purge old runs, or raise "
                     "the limit on address space (ulimit -v)",
                     e->map_bytes >> 20);
+        break;
+    case ENOMEM:
+        problem_set(p, "out of memory");
         break;
     case MDB_PANIC:
         problem_set(p, "an earlier write to the disk failed; check the disk, then start again");

@@ -6,15 +6,24 @@
 #include "journal/kv/kv.h"
 
 #include <lmdb.h>
+#include <stdatomic.h>
 #include <sys/types.h>
 
-/* Constant while it is held. */
+#define FIRST_TABLE_NAME "due" /* in the order of keys */
+
+enum { MOST_LAYERS = 32 };
+
+/* Constant while it is held, but for what is atomic. */
 typedef struct {
     MDB_env *lmdb;
     MDB_dbi tables[TABLE_COUNT];
     size_t map_bytes, page_bytes;
     int folder;
     char *path; /* for messages */
+    /* For layers.c: the checksums of the layers that were last found whole, and a time on the monotonic clock
+     */
+    _Atomic uint64_t whole_layers[MOST_LAYERS];
+    _Atomic int64_t layers_shunned_until_ns;
     /* For the table of open stores */
     list_link link;
     size_t holders;

@@ -23,10 +23,19 @@ typedef enum {
 
 typedef struct kv kv;
 
+/* What a transaction expects to write. It decides only how that is laid out. */
+typedef enum {
+    KV_LIGHT,
+    KV_CROWDED, /* a little for each of many runs */
+    KV_HEAVY    /* a great deal, or removals whose bytes must not linger */
+} kv_load;
+
 typedef struct {
     kv *handle;
     problem *problem; /* set with STORE_DAMAGED and STORE_FAILED, after which only `abort` may follow */
     bool writable;
+    kv_load load;
+    bool beneath;    /* seeks leave out recent changes, whose keys are known to be whole */
     bool over_quota; /* set by `begin` */
     void *native;
     void *cursors[TABLE_COUNT];
@@ -41,12 +50,13 @@ typedef struct {
     store_result (*commit)(kv_txn *t); /* syncs, and ends the transaction whatever the result */
     void (*abort)(kv_txn *t);
 
-    /* These give STORE_NOT_FOUND if there is no such key. */
+    /* These give STORE_NOT_FOUND if there is no such key. A get, seek or step may still find one that was
+     * removed of late, and then the value's data is NULL. */
     store_result (*get)(kv_txn *t, kv_table table, slice key, slice *value);
     store_result (*remove)(kv_txn *t, kv_table table, slice key);
     /* Moves the table's one cursor to the first key at or past `key`, in the given direction. */
     store_result (*seek)(kv_txn *t, kv_table table, slice key, bool backward, kv_pair *found);
-    /* Only after a seek or step that found a key, with no other call on the table since. */
+    /* Only after a seek or step in that direction found a key, with no other call on the table since. */
     store_result (*step)(kv_txn *t, kv_table table, bool backward, kv_pair *found);
     /* Adds or replaces a value of `len` bytes, which the caller writes to *value at once. */
     store_result (*put)(kv_txn *t, kv_table table, slice key, size_t len, char **value);

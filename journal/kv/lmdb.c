@@ -1,9 +1,10 @@
 /* Tables in LMDB, always with full sync. */
 #include "journal/kv/copy.h"
-#include "journal/kv/environment.h"
+#include "journal/kv/layers.h"
 #include "journal/kv/marker.h"
 #include "journal/kv/owners.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@ typedef struct {
     environment *environment;
     uint64_t quota_bytes;
     int marker;
+    atomic_bool has_layered;
     atomic_bool enlisted;
     atomic_int listener; /* -1 until it is asked for: a user has few, and each is slow to close */
 } lmdb_handle;
@@ -20,21 +22,6 @@ typedef struct {
 static lmdb_handle *handle_of(kv *handle)
 {
     return (lmdb_handle *)handle;
-}
-
-static MDB_dbi database(kv_txn *t, kv_table table)
-{
-    return handle_of(t->handle)->environment->tables[table];
-}
-
-static MDB_val to_lmdb(slice bytes)
-{
-    return (MDB_val){bytes.len, (void *)bytes.data};
-}
-
-static slice from_lmdb(MDB_val bytes)
-{
-    return (slice){bytes.mv_data, bytes.mv_size};
 }
 
 static store_result outcome(kv_txn *t, int error)
@@ -47,47 +34,6 @@ static store_result search_outcome(kv_txn *t, int error)
     return error == MDB_NOTFOUND ? STORE_NOT_FOUND : outcome(t, error);
 }
 
-/* Gets and puts use it too: a batch mostly visits neighbouring keys, and a cursor that is on the right page
- * does not search from the root. */
-static int open_cursor(kv_txn *t, kv_table table)
-{
-    MDB_cursor *cursor = t->cursors[table];
-    int error = cursor ? 0 : mdb_cursor_open(t->native, database(t, table), &cursor);
-    t->cursors[table] = cursor;
-    return error;
-}
-
-static void close_cursor(kv_txn *t, kv_table table)
-{
-    if (t->cursors[table])
-        mdb_cursor_close(t->cursors[table]);
-    t->cursors[table] = NULL;
-}
-
-static MDB_txn *finish(kv_txn *t)
-{
-    for (kv_table table = 0; table < TABLE_COUNT; table++)
-        close_cursor(t, table);
-    return t->native;
-}
-
-/* The file never shrinks, so past the quota only the pages in use are counted. */
-static bool is_over_quota(kv_txn *t)
-{
-    const lmdb_handle *self = handle_of(t->handle);
-    uint64_t allowed_pages = self->quota_bytes / self->environment->page_bytes;
-    MDB_envinfo info;
-    if (mdb_env_info(self->environment->lmdb, &info) != 0 || info.me_last_pgno < allowed_pages)
-        return false;
-    uint64_t used_pages = 0;
-    for (int table = 0; table < TABLE_COUNT; table++) {
-        MDB_stat sizes;
-        if (mdb_stat(t->native, database(t, (kv_table)table), &sizes) == 0)
-            used_pages += sizes.ms_branch_pages + sizes.ms_leaf_pages + sizes.ms_overflow_pages;
-    }
-    return used_pages > allowed_pages;
-}
-
 /* A reader that was killed keeps its slot, and keeps every page freed since from being used again. */
 static void lmdb_tidy(kv *handle)
 {
@@ -96,88 +42,55 @@ static void lmdb_tidy(kv *handle)
 
 static store_result lmdb_begin(kv_txn *t)
 {
-    MDB_env *lmdb = handle_of(t->handle)->environment->lmdb;
-    MDB_txn *txn = NULL;
-    int error = mdb_txn_begin(lmdb, NULL, t->writable ? 0 : MDB_RDONLY, &txn);
-    if (error == MDB_READERS_FULL) {
-        lmdb_tidy(t->handle);
-        error = mdb_txn_begin(lmdb, NULL, MDB_RDONLY, &txn);
+    lmdb_handle *self = handle_of(t->handle);
+    layers *l = t->native = malloc(sizeof *l);
+    int error = l ? layers_begin(l, self->environment, t->writable, t->load) : ENOMEM;
+    if (error) {
+        free(l);
+        return outcome(t, error);
     }
-    t->native = txn;
-    t->over_quota = !error && t->writable && is_over_quota(t);
-    return outcome(t, error);
+    t->over_quota = t->writable && trees_take_more_than(&l->trees, self->quota_bytes);
+    return STORE_OK;
 }
 
 static store_result lmdb_commit(kv_txn *t)
 {
-    return outcome(t, mdb_txn_commit(finish(t)));
+    if (t->load == KV_CROWDED)
+        atomic_store(&handle_of(t->handle)->has_layered, true);
+    int error = layers_commit(t->native);
+    free(t->native);
+    return outcome(t, error);
 }
 
 static void lmdb_abort(kv_txn *t)
 {
-    mdb_txn_abort(finish(t));
+    layers_abort(t->native);
+    free(t->native);
 }
 
 static store_result lmdb_get(kv_txn *t, kv_table table, slice key, slice *value)
 {
-    MDB_val wanted = to_lmdb(key);
-    MDB_val found = {0};
-    int error = open_cursor(t, table);
-    error = error ? error : mdb_cursor_get(t->cursors[table], &wanted, &found, MDB_SET);
-    *value = from_lmdb(found);
-    return search_outcome(t, error);
+    return search_outcome(t, layers_get(t->native, table, key, value));
 }
 
 static store_result lmdb_remove(kv_txn *t, kv_table table, slice key)
 {
-    MDB_val wanted = to_lmdb(key);
-    close_cursor(t, table);
-    return search_outcome(t, mdb_del(t->native, database(t, table), &wanted, NULL));
+    return search_outcome(t, layers_remove(t->native, table, key));
 }
 
 static store_result lmdb_put(kv_txn *t, kv_table table, slice key, size_t len, char **value)
 {
-    MDB_val wanted = to_lmdb(key);
-    MDB_val room = {len, NULL};
-    int error = open_cursor(t, table);
-    if (error)
-        return outcome(t, error);
-    error = MDB_KEYEXIST; /* what an append says of a key that is not the last */
-    if (table == TABLE_LOG)
-        error = mdb_cursor_put(t->cursors[table], &wanted, &room, MDB_RESERVE | MDB_APPEND);
-    if (error == MDB_KEYEXIST) {
-        room = (MDB_val){len, NULL};
-        error = mdb_cursor_put(t->cursors[table], &wanted, &room, MDB_RESERVE);
-    }
-    *value = room.mv_data;
-    return outcome(t, error);
-}
-
-static store_result move_cursor(kv_txn *t, kv_table table, MDB_cursor_op how, slice from, kv_pair *found)
-{
-    MDB_val key = to_lmdb(from);
-    MDB_val value = {0};
-    int error = mdb_cursor_get(t->cursors[table], &key, &value, how);
-    *found = (kv_pair){from_lmdb(key), from_lmdb(value)};
-    return search_outcome(t, error);
+    return outcome(t, layers_put(t->native, table, key, len, value));
 }
 
 static store_result lmdb_step(kv_txn *t, kv_table table, bool backward, kv_pair *found)
 {
-    return move_cursor(t, table, backward ? MDB_PREV : MDB_NEXT, (slice){0}, found);
+    return search_outcome(t, layers_step(t->native, table, backward, found));
 }
 
 static store_result lmdb_seek(kv_txn *t, kv_table table, slice key, bool backward, kv_pair *found)
 {
-    int error = open_cursor(t, table);
-    if (error)
-        return outcome(t, error);
-    store_result result = move_cursor(t, table, key.len ? MDB_SET_RANGE : MDB_FIRST, key, found);
-    if (backward && result == STORE_NOT_FOUND)
-        return move_cursor(t, table, MDB_LAST, key, found);
-    if (backward && result == STORE_OK && !slice_equal(found->key, key))
-        return lmdb_step(t, table, true, found);
-    return result;
+    return search_outcome(t, layers_seek(t->native, table, key, backward, t->beneath, found));
 }
 
 static bool lmdb_is_alive(kv *handle, uint64_t other_owner)
@@ -233,6 +146,9 @@ static void lmdb_close(kv *handle)
 {
     lmdb_handle *self = handle_of(handle);
     int listener = atomic_load(&self->listener);
+    /* Damage to a layer's keys would stop every run, so a store at rest has none. */
+    if (atomic_load(&self->has_layered))
+        (void)layers_settle(self->environment);
     close(self->marker);
     if (listener >= 0)
         close(listener);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { ZONE_BYTES = 2048 };
+enum { ZONE_BYTES = 2048, MOST_NUMBERS = 16, DIGIT_BITS = 7, MORE = 1 << DIGIT_BITS, MOST_DIGITS = 10 };
 
 static inline int append(void *packed, const char *bytes, size_t len)
 {
@@ -39,6 +39,20 @@ void pack_bytes(txn *t, slice bytes)
         msgpack_pack_bin(PACKER(t), bytes.len);
         msgpack_pack_bin_body(PACKER(t), bytes.data, bytes.len);
     }
+}
+
+void pack_numbers(txn *t, const uint64_t *numbers, size_t count)
+{
+    unsigned char digits[MOST_NUMBERS * MOST_DIGITS];
+    size_t len = 0;
+    INVARIANT(count <= MOST_NUMBERS);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t rest = numbers[i];
+        for (; rest >= MORE; rest >>= DIGIT_BITS)
+            digits[len++] = (unsigned char)(rest | MORE);
+        digits[len++] = (unsigned char)rest;
+    }
+    pack_bytes(t, (slice){(const char *)digits, len});
 }
 
 void pack_digest(txn *t, const digest *d)
@@ -127,6 +141,23 @@ slice take_bytes(fields *f)
     if (!field || field->type == MSGPACK_OBJECT_NIL)
         return (slice){"", 0};
     return (slice){field->via.bin.ptr, field->via.bin.size};
+}
+
+void take_numbers(fields *f, uint64_t *numbers, size_t count)
+{
+    slice digits = take_bytes(f);
+    size_t at = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t number = 0;
+        unsigned digit = MORE;
+        for (unsigned shift = 0; (digit & MORE) && at < digits.len && shift < 64; shift += DIGIT_BITS) {
+            digit = (unsigned char)digits.data[at++];
+            number |= (uint64_t)(digit & (MORE - 1)) << shift;
+        }
+        if (digit & MORE)
+            txn_damaged(f->txn, "a stored value lacks a number");
+        numbers[i] = number;
+    }
 }
 
 digest take_digest(fields *f)

@@ -7,6 +7,8 @@
 void pack_begin(txn *t, size_t field_count);
 void pack_number(txn *t, uint64_t number);
 void pack_signed(txn *t, int64_t number);
+/* As one field, which is much quicker to read than a field for each: LEB128, one after another. */
+void pack_numbers(txn *t, const uint64_t *numbers, size_t count);
 void pack_bytes(txn *t, slice bytes);
 void pack_digest(txn *t, const digest *d);
 slice pack_end(txn *t); /* its bytes, until the next pack_begin */
@@ -24,6 +26,7 @@ bool unpack(txn *t, slice value, fields *f);
 bool unpack_get(txn *t, kv_table table, const key *k, fields *f); /* false if missing, and on error */
 uint64_t take_number(fields *f);
 int64_t take_signed(fields *f);
+void take_numbers(fields *f, uint64_t *numbers, size_t count);
 slice take_bytes(fields *f);
 digest take_digest(fields *f);
 

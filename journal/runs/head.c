@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { HEAD_FIELDS = 21 + BODY_FIELDS, MOST_INDEX_KEYS = 4 };
+enum { HEAD_FIELDS = 7 + BODY_FIELDS, HEAD_NUMBERS = 15, MOST_INDEX_KEYS = 4 };
 
 typedef struct {
     kv_table table;
@@ -46,21 +46,22 @@ static void put_head(txn *t, kv_table table, const key *k, slice id_in_key, cons
     pack_unless_equal(t, head->name, head->workflow);
     pack_bytes(t, head->parent);
     pack_unless_equal(t, head->root, head->parent.len ? head->parent : head->id);
-    pack_number(t, head->number);
-    pack_number(t, head->status);
-    pack_number(t, head->cancel_requested);
-    pack_number(t, head->crashes);
-    pack_number(t, head->owner);
-    pack_number(t, head->epoch);
-    pack_number(t, head->position);
-    pack_number(t, head->replay_from);
-    pack_number(t, head->inbox_read);
-    pack_number(t, head->inbox_written);
-    pack_number(t, head->last_entry);
-    pack_number(t, head->last_milestone);
-    pack_signed(t, head->created_ms);
-    pack_signed(t, (int64_t)((uint64_t)head->updated_ms - (uint64_t)head->created_ms));
-    pack_signed(t, head->wake_ms);
+    const uint64_t numbers[HEAD_NUMBERS] = {head->number,
+                                            head->status,
+                                            head->cancel_requested,
+                                            head->crashes,
+                                            head->owner,
+                                            head->epoch,
+                                            head->position,
+                                            head->replay_from,
+                                            head->inbox_read,
+                                            head->inbox_written,
+                                            head->last_entry,
+                                            head->last_milestone,
+                                            (uint64_t)head->created_ms,
+                                            (uint64_t)head->updated_ms - (uint64_t)head->created_ms,
+                                            (uint64_t)head->wake_ms};
+    pack_numbers(t, numbers, HEAD_NUMBERS);
     pack_digest(t, &head->chain);
     pack_body(t, head->detail);
     pack_put(t, table, k);
@@ -76,22 +77,25 @@ static bool get_head(txn *t, kv_table table, const key *k, slice id_in_key, run_
     head->name = take_or(&f, head->workflow);
     head->parent = take_bytes(&f);
     head->root = take_or(&f, head->parent.len ? head->parent : head->id);
-    head->number = take_number(&f);
-    uint64_t status = take_number(&f);
+    uint64_t numbers[HEAD_NUMBERS];
+    take_numbers(&f, numbers, HEAD_NUMBERS);
+    const uint64_t *next = numbers;
+    head->number = *next++;
+    uint64_t status = *next++;
     head->status = (run_status)status;
-    head->cancel_requested = take_number(&f) != 0;
-    head->crashes = (uint32_t)take_number(&f);
-    head->owner = take_number(&f);
-    head->epoch = take_number(&f);
-    head->position = take_number(&f);
-    head->replay_from = take_number(&f);
-    head->inbox_read = take_number(&f);
-    head->inbox_written = take_number(&f);
-    head->last_entry = take_number(&f);
-    head->last_milestone = take_number(&f);
-    head->created_ms = take_signed(&f);
-    head->updated_ms = (int64_t)((uint64_t)head->created_ms + (uint64_t)take_signed(&f));
-    head->wake_ms = take_signed(&f);
+    head->cancel_requested = *next++ != 0;
+    head->crashes = (uint32_t)*next++;
+    head->owner = *next++;
+    head->epoch = *next++;
+    head->position = *next++;
+    head->replay_from = *next++;
+    head->inbox_read = *next++;
+    head->inbox_written = *next++;
+    head->last_entry = *next++;
+    head->last_milestone = *next++;
+    head->created_ms = (int64_t)*next++;
+    head->updated_ms = (int64_t)((uint64_t)head->created_ms + *next++);
+    head->wake_ms = (int64_t)*next++;
     head->chain = take_digest(&f);
     head->detail = take_body(&f);
     if (status >= RUN_STATUS_COUNT || head->id.len > LIMIT_ID_BYTES || head->workflow.len > LIMIT_ID_BYTES ||
@@ -212,7 +216,7 @@ bool lane_next(txn *t, key *lane)
     if (lane->len > 1)
         key_add_number(key_add_number(&past, UINT64_MAX), UINT64_MAX);
     scan entries = {.table = TABLE_DUE, .prefix = {&kind, 1}, .from = key_slice(&past)};
-    while (scan_next(t, &entries)) {
+    while (scan_next_or_removed(t, &entries)) {
         if (entries.at.key.len <= 1 + LANE_SUFFIX_BYTES)
             continue;
         slice name = {entries.at.key.data, entries.at.key.len - LANE_SUFFIX_BYTES};

@@ -49,7 +49,8 @@ void head_describe_damage(txn *t, uint64_t number, const run_head *head_if_whole
  * without loading the head; in a lane of KEY_OWNED_WITH_MAIL it is the run's id. */
 enum { LANE_SUFFIX_BYTES = 2 * sizeof(uint64_t) };
 void lane_value_split(slice value, slice *workflow, slice *root);
-/* Moves `lane` on to the next lane of its kind that is not empty. Begin with a key of the kind alone. */
+/* Moves `lane` on to the next lane of its kind that has runs, or had of late. Begin with a key of the kind
+ * alone. */
 bool lane_next(txn *t, key *lane);
 /* Of the keys in TABLE_LISTS. Queued and running runs have none. */
 key *status_prefix(key *k, run_status status);

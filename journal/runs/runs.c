@@ -7,14 +7,13 @@
 #include "journal/runs/counters.h"
 #include "journal/runs/inbox.h"
 #include "journal/runs/lists.h"
+#include "journal/runs/load.h"
 #include "journal/runs/log.h"
 #include "journal/runs/operations.h"
 #include "journal/runs/rows.h"
 #include "journal/runs/verify.h"
 
 #include <stdlib.h>
-
-enum { FEW_OPERATIONS = 8 };
 
 typedef struct {
     store base;
@@ -58,7 +57,7 @@ static bool apply_or_refuse(txn *t, store_op *op, const char *seal)
     t->results = op->arena;
     op_clear_results(op);
     op->result = apply(t, op, seal);
-    arena_free(&t->scratch);
+    arena_clear(&t->scratch);
     if (txn_ok(t))
         return true;
     op_refuse(op, t->error, t->problem.message);
@@ -73,9 +72,8 @@ static bool apply_or_refuse(txn *t, store_op *op, const char *seal)
 static bool try_batch(kv *tables, store_op *const *ops, size_t count, int64_t now_ms)
 {
     txn t;
-    if (txn_begin(&t, tables, true)) {
+    if (txn_begin_writing(&t, tables, load_of(ops, count))) {
         t.now_ms = now_ms;
-        t.is_bulky = count > FEW_OPERATIONS;
         char seal[STORE_SEAL_BYTES + 1];
         seal_read(&t, seal);
         bool spoilt = false;

@@ -16,10 +16,20 @@ static bool succeeded(txn *t, store_result result)
     return result == STORE_OK;
 }
 
+static bool begin(txn *t, kv *handle, bool writable, kv_load load)
+{
+    *t = (txn){.kv = {handle, &t->problem, writable, load}, .is_bulky = load != KV_LIGHT};
+    return succeeded(t, handle->methods->begin(&t->kv));
+}
+
 bool txn_begin(txn *t, kv *handle, bool writable)
 {
-    *t = (txn){.kv = {.handle = handle, .problem = &t->problem, .writable = writable}};
-    return succeeded(t, handle->methods->begin(&t->kv));
+    return begin(t, handle, writable, KV_LIGHT);
+}
+
+bool txn_begin_writing(txn *t, kv *handle, kv_load load)
+{
+    return begin(t, handle, true, load);
 }
 
 store_result txn_end(txn *t, bool keep)
@@ -169,11 +179,15 @@ static bool verify(txn *t, kv_table table, kv_pair stored, slice *value)
     return true;
 }
 
+static bool find(txn *t, kv_table table, kv_pair *stored)
+{
+    return txn_ok(t) && succeeded(t, t->kv.handle->methods->get(&t->kv, table, stored->key, &stored->value));
+}
+
 bool txn_get(txn *t, kv_table table, const key *k, slice *value)
 {
     kv_pair stored = {.key = key_slice(k)};
-    return txn_ok(t) && succeeded(t, t->kv.handle->methods->get(&t->kv, table, stored.key, &stored.value)) &&
-           verify(t, table, stored, value);
+    return find(t, table, &stored) && stored.value.data && verify(t, table, stored, value);
 }
 
 void txn_put(txn *t, kv_table table, const key *k, slice value)
@@ -195,7 +209,7 @@ bool txn_remove(txn *t, kv_table table, const key *k)
     return removed;
 }
 
-bool scan_next(txn *t, scan *s)
+bool scan_next_or_removed(txn *t, scan *s)
 {
     if (!txn_ok(t))
         return false;
@@ -206,6 +220,14 @@ bool scan_next(txn *t, scan *s)
     s->begun = true;
     return succeeded(t, result) && s->at.key.len >= s->prefix.len && s->at.key.len <= KV_KEY_BYTES &&
            memcmp(s->at.key.data, s->prefix.data, s->prefix.len) == 0;
+}
+
+bool scan_next(txn *t, scan *s)
+{
+    while (scan_next_or_removed(t, s))
+        if (s->at.value.data)
+            return true;
+    return false;
 }
 
 bool scan_value(txn *t, const scan *s, slice *value)
@@ -230,10 +252,13 @@ static bool is_hidden_on_one_side(txn *t, kv_table table, slice wanted, bool bac
 
 bool txn_get_for_sure(txn *t, kv_table table, const key *k, slice *value)
 {
-    if (txn_get(t, table, k, value))
-        return true;
+    kv_pair stored = {.key = key_slice(k)};
+    if (find(t, table, &stored))
+        return stored.value.data && verify(t, table, stored, value);
+    t->kv.beneath = true;
     if (is_hidden_on_one_side(t, table, key_slice(k), false) ||
         is_hidden_on_one_side(t, table, key_slice(k), true))
         txn_damaged(t, "a stored key has changed");
+    t->kv.beneath = false;
     return false;
 }

@@ -34,6 +34,7 @@ typedef struct {
 
 /* If it fails there is nothing to end. */
 bool txn_begin(txn *t, kv *handle, bool writable);
+bool txn_begin_writing(txn *t, kv *handle, kv_load load);
 /* Commits if `keep` is set, there is no error and something was written. Returns the error. */
 store_result txn_end(txn *t, bool keep);
 
@@ -91,4 +92,6 @@ typedef struct {
 } scan;
 
 bool scan_next(txn *t, scan *s);
+/* It may also stop at a key that was removed of late, which saves passing over many of them. */
+bool scan_next_or_removed(txn *t, scan *s);
 bool scan_value(txn *t, const scan *s, slice *value);

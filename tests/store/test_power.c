@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SECTOR_BYTES = 512, COMMITS = 60 };
+enum { SECTOR_BYTES = 512, COMMITS = 60, CROWD = 12 };
 
 typedef struct {
     const char *folder;
@@ -89,7 +89,8 @@ static slice nth_body(uint64_t n)
     return long_body(n, n % 7 == 0 ? 9000 : 40 * (n % 20));
 }
 
-/* Each commit adds a record to one run, and either starts another or purges it, so that pages are reused. */
+/* Each commit adds a record to one run, and either starts another or purges it, so that pages are reused.
+ * In the second half the batches are crowded, so that a start leaves a layer and a purge folds it. */
 static void work_through_cuts(bool ignores_syncs)
 {
     start_and_take("main");
@@ -101,8 +102,10 @@ static void work_through_cuts(bool ignores_syncs)
         store_command side = {COMMAND_START,      "side",
                               .workflow = "flow", .records = record(long_body(n + COMMITS, 6000)),
                               .record_count = 1,  .past = &(store_past){RUN_COMPLETED, .replay_from = 1}};
-        store_op *ops[] = {append_op("main", nth_body(n)), n % 2 ? purge_op("side") : submit_op(&side, 1)};
-        store_write(fx.store, ops, COUNT_OF(ops), fx.now_ms);
+        store_op *ops[CROWD] = {append_op("main", nth_body(n)), n % 2 ? purge_op("side") : submit_op(&side, 1)};
+        for (size_t i = 2; i < CROWD; i++)
+            ops[i] = submit_op(NULL, 0);
+        store_write(fx.store, ops, n < COMMITS / 2 ? 2 : CROWD, fx.now_ms);
         assert_true(ops[0]->result == STORE_OK && ops[1]->result == STORE_OK);
         disk.reported++;
         cut_power();

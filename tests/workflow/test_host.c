@@ -266,14 +266,14 @@ static size_t heap_bytes(void)
 
 static void waiting_runs_hold_no_memory_thread_or_descriptor(void **state UNUSED)
 {
-    enum { FEW = 200, MANY = 3200, MOST_BYTES_A_RUN = 100 };
+    enum { FIRST = 6000, MORE = 6000, MOST_BYTES_A_RUN = 100 }; /* the first fill the pool of LMDB's pages */
     pawl_host *host = live_open(setup, false);
-    assert_int_equal(run_jobs(host, "gated", FEW).waiting, FEW);
+    assert_int_equal(run_jobs(host, "gated", FIRST).waiting, FIRST);
     size_t bytes = heap_bytes();
     size_t threads = entries_in("/proc/self/task");
     size_t descriptors = entries_in("/proc/self/fd");
-    assert_int_equal(run_jobs(host, "gated", MANY).waiting, MANY);
-    assert_in_range(heap_bytes(), 1, bytes + (MANY - FEW) * MOST_BYTES_A_RUN);
+    assert_int_equal(run_jobs(host, "gated", MORE).waiting, MORE);
+    assert_in_range(heap_bytes(), 1, bytes + MORE * MOST_BYTES_A_RUN);
     assert_in_range(entries_in("/proc/self/task"), 1, threads);
     assert_in_range(entries_in("/proc/self/fd"), 1, descriptors + 1); /* the host may be looking at a file */
 }
