@@ -2,6 +2,7 @@
  * the host carries it out. It owns its arena and refers to nothing in its run, so it may outlive the run. */
 #pragma once
 
+#include "engine/id.h"
 #include "engine/spend.h"
 #include "journal/base/list.h"
 
@@ -22,18 +23,30 @@ typedef enum {
     EFFECT_NEEDS_PERSON /* it will work once someone has acted, as with an exhausted quota */
 } effect_verdict;
 
+/* What a body can ask about its run. */
+typedef struct {
+    const char *workflow;
+    int64_t cost, tokens; /* so far */
+    val packed_settings;
+} effect_context;
+
 typedef struct effect effect;
 
 struct effect {
     effect_kind kind;
     arena arena;
     const char *run, *name;
-    const char *key;  /* the idempotency key: the same for every attempt */
+    const char *key;  /* the idempotency key: the same for every attempt. For a step, ask effect_key. */
     uint32_t attempt; /* from 1 */
     bool once;        /* it must not be sent twice */
     val input;
-    const void *code; /* STEP, PROBE: the step's definition; MODEL: a custom client's */
-    val context;      /* with `code`: [workflow, cost so far, tokens so far, packed settings] */
+    const void *code;       /* STEP, PROBE: the step's definition; MODEL: a custom client's */
+    effect_context context; /* with `code` */
+    struct {
+        id_source source;
+        atomic_flag busy;
+        char text[DERIVED_ID_LEN + 1];
+    } derived; /* for effect_key */
 
     /* The outcome, set by whoever carries it out. */
     val result; /* in `arena`; a failure if it failed */
@@ -62,4 +75,7 @@ struct effect {
     struct flight *waiter; /* the engine's; NULL once nobody waits for the outcome */
 };
 
+/* Works the key out when it is first asked for, which most steps never do. Any thread may call it. */
+const char *effect_key(effect *e);
+effect_context effect_context_copy(arena *a, effect_context context);
 void effect_free(effect *e); /* with its arena */

@@ -133,15 +133,17 @@ static void prepare(progress *p, effect *e, effect_kind kind)
     e->kind = kind;
     e->run = arena_str(a, r->id);
     e->name = arena_str(a, p->act->name);
-    e->key = run_derive_id(r, a, p->n->id, 'k', 0);
+    e->derived.source = (id_source){r->created_ms, p->n->id, 'k'};
+    if (e->run && kind != EFFECT_STEP)
+        effect_key(e);
     e->attempt = (uint32_t)p->number;
     e->once = p->act->once;
     e->code = p->act->code;
     e->input =
         p->act->request ? p->act->request(c, a, p->act) : val_copy(a, p->input ? p->input : val_null());
     if (e->code)
-        e->context = VAL_LIST_OF(a, val_str(a, r->workflow), val_int(a, r->spent.cost),
-                                 val_int(a, spend_tokens(r->spent)), val_copy(a, r->packed_settings));
+        e->context = effect_context_copy(
+            a, (effect_context){r->workflow, r->spent.cost, spend_tokens(r->spent), r->packed_settings});
     c->arena.failed |= a->failed;
     scope_stop_if_troubled(c);
 }

@@ -4,9 +4,9 @@
 
 effect *flight_begin(scope *c, flight *f)
 {
-    *f = (flight){.scope = c, .effect = calloc(1, sizeof(effect))};
+    *f = (flight){.scope = c, .effect = malloc(sizeof(effect))};
     if (f->effect) {
-        f->effect->waiter = f;
+        *f->effect = (effect){.waiter = f};
         list_push(&c->run->flights, &f->link);
     } else {
         run_trouble(c->run, FATE_DROPPED, NULL);

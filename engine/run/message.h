@@ -2,13 +2,12 @@
  * Results live in the arena, whose `failed` tells if memory ran out. */
 #pragma once
 
+#include "engine/id.h"
 #include "engine/spend.h"
 #include "journal/store.h"
 
 /* notify/RUN holds a copy of a run's setting "notify", so that it can tell of damage to its records. */
 #define TARGET_ROWS "notify/"
-
-enum { DERIVED_ID_LEN = 20 };
 
 /* `family` is NULL for a root. */
 store_command message_start(arena *a, int64_t now_ms, const char *run, const char *workflow, val input,

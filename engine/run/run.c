@@ -5,7 +5,6 @@
 #include "engine/scope/nest.h"
 #include "engine/value/pack.h"
 
-#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -178,13 +177,9 @@ int64_t run_now(const run *r)
 
 const char *run_derive_id(const run *r, arena *a, uint64_t call_id, char purpose, uint64_t round)
 {
-    /* The time tells apart two runs that had the same id, before and after a purge. */
-    const uint64_t numbers[] = {htole64((uint64_t)r->created_ms), htole64(call_id),
-                                htole64((uint64_t)purpose), htole64(round)};
-    digest d = hash_digest((const slice[]){{(const char *)numbers, sizeof numbers}, slice_of(r->id)}, 2);
     char *id = arena_alloc(a, DERIVED_ID_LEN + 1);
     if (id)
-        digest_text(&d, id, DERIVED_ID_LEN);
+        id_derive(r->id, (id_source){r->created_ms, call_id, purpose, round}, id);
     return id ? id : "";
 }
 

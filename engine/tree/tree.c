@@ -12,11 +12,13 @@ static size_t weight(const store_record *record)
     return record->body.len + RECORD_OVERHEAD;
 }
 
-static entry *entry_new(tree *t, const store_record *record, slice tag)
+static size_t entry_bytes(const store_record *record, slice tag)
 {
-    entry *e = malloc(sizeof *e + record->body.len + tag.len + 1);
-    if (!e)
-        return NULL;
+    return sizeof(entry) + record->body.len + tag.len + 1;
+}
+
+static entry *entry_fill(tree *t, entry *e, const store_record *record, slice tag)
+{
     char *bytes = (char *)(e + 1);
     *e = (entry){
         .record = {(uint8_t)(record->type & (RECORD_COPY - 1)), record->time_ms, {bytes, record->body.len}},
@@ -27,6 +29,12 @@ static entry *entry_new(tree *t, const store_record *record, slice tag)
     bytes[record->body.len + tag.len] = '\0';
     t->kept_bytes += weight(record);
     return e;
+}
+
+static entry *entry_new(tree *t, const store_record *record, slice tag)
+{
+    entry *e = malloc(entry_bytes(record, tag));
+    return e ? entry_fill(t, e, record, tag) : NULL;
 }
 
 static void entry_free(tree *t, entry *e)
@@ -65,7 +73,7 @@ static void node_free(tree *t, node *n)
     if (!n->end || t->whole)
         map_remove(&t->nodes, id_key(&n->id));
     list_remove(&n->link);
-    entry_free(t, n->begin);
+    t->kept_bytes -= weight(&n->begin->record);
     entry_free(t, n->end);
     free(n);
 }
@@ -92,12 +100,11 @@ static node *find_open(const tree *t, val id)
 
 static node *node_new(tree *t, uint64_t id, const store_record *begin)
 {
-    node *n = calloc(1, sizeof *n);
+    node *n = malloc(sizeof *n + entry_bytes(begin, slice_of("")));
     if (!n)
         return NULL;
-    n->id = id;
-    n->begin = entry_new(t, begin, slice_of(""));
-    if (!n->begin || !map_put(&t->nodes, id_key(&n->id), n)) {
+    *n = (node){id, .begin = entry_fill(t, (entry *)(n + 1), begin, slice_of(""))};
+    if (!map_put(&t->nodes, id_key(&n->id), n)) {
         node_free(t, n);
         return NULL;
     }

@@ -8,13 +8,6 @@
 
 #include "engine/value/value.h"
 
-struct pawl_value {
-    uint8_t kind;
-    bool refusal; /* a failure straight from a constructor */
-    uint16_t depth;
-    uint32_t size;
-};
-
 typedef struct {
     struct pawl_value head;
     int64_t value;

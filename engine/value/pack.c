@@ -20,7 +20,7 @@ typedef struct {
     char *next, *end;
 } room;
 
-static int write_bytes(void *context, const char *data, size_t len)
+static inline int write_bytes(void *context, const char *data, size_t len)
 {
     room *r = context;
     INVARIANT(len <= (size_t)(r->end - r->next));
@@ -29,75 +29,78 @@ static int write_bytes(void *context, const char *data, size_t len)
     return 0;
 }
 
-static void pack_header(msgpack_packer *packer, int8_t type, size_t count)
+/* Made anew for each call, so that the compiler sees which function writes. */
+#define PACKER(r) (&(msgpack_packer){(r), write_bytes})
+
+static void pack_header(room *r, int8_t type, size_t count)
 {
     size_t len = node_header_size(count) - 2;
     unsigned char bytes[4] = {(unsigned char)(count >> 24), (unsigned char)(count >> 16),
                               (unsigned char)(count >> 8), (unsigned char)count};
-    msgpack_pack_ext(packer, len, type);
-    msgpack_pack_ext_body(packer, bytes + sizeof bytes - len, len);
+    msgpack_pack_ext(PACKER(r), len, type);
+    msgpack_pack_ext_body(PACKER(r), bytes + sizeof bytes - len, len);
 }
 
-static void pack_string(msgpack_packer *packer, slice text)
+static void pack_string(room *r, slice text)
 {
-    msgpack_pack_str(packer, text.len);
-    msgpack_pack_str_body(packer, text.data, text.len);
+    msgpack_pack_str(PACKER(r), text.len);
+    msgpack_pack_str_body(PACKER(r), text.data, text.len);
 }
 
-static void pack_scalar(msgpack_packer *packer, val v)
+static void pack_scalar(room *r, val v)
 {
     switch (val_kind_of(v)) {
     case VAL_BOOL:
-        (val_is_true(v) ? msgpack_pack_true : msgpack_pack_false)(packer);
+        (val_is_true(v) ? msgpack_pack_true : msgpack_pack_false)(PACKER(r));
         break;
     case VAL_INT:
-        msgpack_pack_int64(packer, NODE(int_node, v)->value);
+        msgpack_pack_int64(PACKER(r), NODE(int_node, v)->value);
         break;
     case VAL_REAL:
         if (NODE(real_node, v)->exact.len == 0) {
-            msgpack_pack_double(packer, NODE(real_node, v)->value);
+            msgpack_pack_double(PACKER(r), NODE(real_node, v)->value);
             break;
         }
-        pack_header(packer, HEADER_NUMBER, 1);
-        pack_string(packer, NODE(real_node, v)->exact);
+        pack_header(r, HEADER_NUMBER, 1);
+        pack_string(r, NODE(real_node, v)->exact);
         break;
     case VAL_STR:
-        pack_string(packer, val_slice(v));
+        pack_string(r, val_slice(v));
         break;
     case VAL_BYTES:
-        msgpack_pack_bin(packer, val_len(v));
-        msgpack_pack_bin_body(packer, val_slice(v).data, val_len(v));
+        msgpack_pack_bin(PACKER(r), val_len(v));
+        msgpack_pack_bin_body(PACKER(r), val_slice(v).data, val_len(v));
         break;
     default:
-        msgpack_pack_nil(packer);
+        msgpack_pack_nil(PACKER(r));
     }
 }
 
-static void pack_value(msgpack_packer *packer, val v)
+static void pack_value(room *r, val v)
 {
     val_kind kind = val_kind_of(v);
     if (kind == VAL_LIST) {
         const list_node *list = NODE(list_node, v);
-        pack_header(packer, HEADER_LIST, list->count);
+        pack_header(r, HEADER_LIST, list->count);
         for (size_t i = 0; i < list->count; i++)
-            pack_value(packer, list->items[i]);
+            pack_value(r, list->items[i]);
     } else if (kind == VAL_OBJECT) {
         const object_node *object = NODE(object_node, v);
-        pack_header(packer, HEADER_OBJECT, object->count);
+        pack_header(r, HEADER_OBJECT, object->count);
         for (size_t i = 0; i < object->count; i++) {
             const object_member *member = node_member(object, i);
-            pack_string(packer, member->key);
-            pack_value(packer, member->value);
+            pack_string(r, member->key);
+            pack_value(r, member->value);
         }
     } else if (kind == VAL_FAILURE) {
         const failure_node *failure = NODE(failure_node, v);
-        pack_header(packer, HEADER_FAILURE, failure->data ? 3 : 2);
-        pack_string(packer, failure->code);
-        pack_string(packer, failure->message);
+        pack_header(r, HEADER_FAILURE, failure->data ? 3 : 2);
+        pack_string(r, failure->code);
+        pack_string(r, failure->message);
         if (failure->data)
-            pack_value(packer, failure->data);
+            pack_value(r, failure->data);
     } else {
-        pack_scalar(packer, v);
+        pack_scalar(r, v);
     }
 }
 
@@ -117,11 +120,9 @@ static bool pack_fields(char *start, size_t size, const val *fields, size_t coun
     if (!start)
         return false;
     room r = {start, start + size};
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, &r, write_bytes);
-    msgpack_pack_array(&packer, tokens);
+    msgpack_pack_array(PACKER(&r), tokens);
     for (size_t i = 0; i < count; i++)
-        pack_value(&packer, fields[i]);
+        pack_value(&r, fields[i]);
     INVARIANT(r.next == r.end);
     return true;
 }
@@ -184,11 +185,40 @@ static bool claim(reader *r, size_t tokens)
     return true;
 }
 
+/* Most tokens are small numbers and short strings, and to set msgpack-c up costs many times what they do. */
+static bool next_is_small(reader *r, unsigned char lead)
+{
+    enum { FIXED_STRING = 0xA0, NIL = 0xC0, UINT8 = 0xCC, UINT16 = 0xCD, STRING8 = 0xD9 };
+    const char *after = r->packed.data + r->offset + 1;
+    size_t left = r->packed.len - r->offset - 1;
+    size_t extra = lead == UINT16 ? 2 : lead == UINT8 || lead == STRING8;
+    if (extra > left)
+        return false;
+    size_t number = extra ? big_endian(after, extra) : lead;
+    if (lead < 0x80 || lead == UINT8 || lead == UINT16) {
+        r->token.type = MSGPACK_OBJECT_POSITIVE_INTEGER;
+        r->token.via.u64 = number;
+    } else if (lead == STRING8 || (lead >= FIXED_STRING && lead < NIL)) {
+        size_t len = extra ? number : number - FIXED_STRING;
+        if (len > left - extra)
+            return false;
+        r->token.type = MSGPACK_OBJECT_STR;
+        r->token.via.str = (msgpack_object_str){(uint32_t)len, after + extra};
+        extra += len;
+    } else {
+        return false;
+    }
+    r->offset += 1 + extra;
+    return true;
+}
+
 static bool next_token(reader *r)
 {
     if (r->offset == r->packed.len)
         return false;
     unsigned char lead = (unsigned char)r->packed.data[r->offset];
+    if (next_is_small(r, lead))
+        return true;
     bool nested = (lead >= 0x80 && lead <= 0x9F) || (lead >= 0xDC && lead <= 0xDF);
     bool long_extension = lead >= 0xC7 && lead <= 0xC9;
     return !nested && !long_extension &&

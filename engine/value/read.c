@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-val_kind val_kind_of(val v)
-{
-    return v ? (val_kind)v->kind : VAL_NULL;
-}
-
 const char *val_kind_name(val_kind k)
 {
     static const char *const names[] = {"null",  "a boolean", "an integer", "a number", "a string",
@@ -15,24 +10,9 @@ const char *val_kind_name(val_kind k)
     return names[k];
 }
 
-bool val_is_null(val v)
-{
-    return val_kind_of(v) == VAL_NULL;
-}
-
-bool val_failed(val v)
-{
-    return val_kind_of(v) == VAL_FAILURE;
-}
-
 bool val_failed_as(val v, const char *code)
 {
     return val_failed(v) && strcmp(val_failure_code(v), code) == 0;
-}
-
-bool val_refused(val v)
-{
-    return v && v->refusal;
 }
 
 size_t val_len(val v)
@@ -136,11 +116,6 @@ bool val_equal(val a, val b)
     default:
         return val_is_null(a); /* each boolean exists once */
     }
-}
-
-size_t val_size(val v)
-{
-    return v ? v->size : 1;
 }
 
 bool val_has_item(val list, val item)

@@ -58,7 +58,7 @@ size_t utf8_valid_len(slice text)
                 continue;
             }
         }
-        size_t len = utf8_character_len(slice_from(text, at));
+        size_t len = (unsigned char)text.data[at] < 0x80 ? 1 : utf8_character_len(slice_from(text, at));
         if (len == 0)
             break;
         at += len;

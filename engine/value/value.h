@@ -30,6 +30,14 @@ typedef enum {
     VAL_FAILURE
 } val_kind;
 
+/* How every value begins; see node.h. It is here for the inline readers alone. */
+struct pawl_value {
+    uint8_t kind;
+    bool refusal; /* a failure straight from a constructor */
+    uint16_t depth;
+    uint32_t size;
+};
+
 val val_null(void);
 val val_bool(bool b);
 val val_out_of_memory(void);
@@ -63,12 +71,38 @@ val val_vobject(arena *a, const char *first_key, va_list args);
 
 #define VAL_LIST_OF(a, ...) val_list(a, (const val[]){__VA_ARGS__}, COUNT_OF(((const val[]){__VA_ARGS__})))
 
-val_kind val_kind_of(val v);           /* VAL_NULL for NULL */
+/* VAL_NULL for NULL. */
+static inline val_kind val_kind_of(val v)
+{
+    return v ? (val_kind)v->kind : VAL_NULL;
+}
+
+/* Absent or null. */
+static inline bool val_is_null(val v)
+{
+    return val_kind_of(v) == VAL_NULL;
+}
+
+/* A failure of any code. */
+static inline bool val_failed(val v)
+{
+    return val_kind_of(v) == VAL_FAILURE;
+}
+
+/* A failure straight from a constructor. */
+static inline bool val_refused(val v)
+{
+    return v && v->refusal;
+}
+
+/* The bytes that it takes when packed, without the 1 to 5 of the array around it. */
+static inline size_t val_size(val v)
+{
+    return v ? v->size : 1;
+}
+
 const char *val_kind_name(val_kind k); /* "a string", "an object": for messages */
-bool val_is_null(val v);               /* absent or null */
-bool val_failed(val v);                /* a failure of any code */
 bool val_failed_as(val v, const char *code);
-bool val_refused(val v);                         /* a failure straight from a constructor */
 size_t val_len(val v);                           /* members, or bytes of a string; 0 for any other kind */
 val val_at(val v, size_t index);                 /* of a list or an object; else NULL */
 slice val_key_at(val v, size_t index);           /* a NUL follows it; data is NULL if there is none */
@@ -87,8 +121,6 @@ val val_failure_data(val v);            /* NULL if none */
 /* As JSON sees it: 1 equals 1.0, and the order of keys does not count. NULL equals null. */
 bool val_equal(val a, val b);
 bool val_has_item(val list, val item); /* one that is equal to it */
-/* The bytes that it takes when packed, in O(1), without the 1 to 5 of the array around it. */
-size_t val_size(val v);
 
 bool val_is_number(val v);
 bool val_to_int(val v, int64_t *i); /* false where val_int_or gives `other` */

@@ -3,8 +3,6 @@
 #include "sdk/flow/step.h"
 #include "sdk/frame.h"
 
-enum { CONTEXT_WORKFLOW, CONTEXT_COST, CONTEXT_TOKENS, CONTEXT_SETTINGS };
-
 static const frame *run_frame(void)
 {
     const frame *f = frame_current();
@@ -16,7 +14,7 @@ static const frame *run_frame(void)
 static val settings_of(const frame *f, arena *a)
 {
     val settings = f->scope ? f->scope->run->settings
-                            : record_field(a, val_slice(val_at(f->io->effect->context, CONTEXT_SETTINGS)), 0);
+                            : record_field(a, val_slice(f->io->effect->context.packed_settings), 0);
     return val_is_null(settings) ? val_object_of(a, NULL, NULL, 0) : settings;
 }
 
@@ -37,9 +35,9 @@ pawl_val pawl_current_maybe(void)
     const effect *e = c ? NULL : f->io->effect;
     spend spent = c ? scope_spent_so_far(c) : (spend){0};
     return val_object(a, "id", val_str(a, c ? c->run->id : e->run), "workflow",
-                      c ? val_str(a, c->run->workflow) : val_at(e->context, CONTEXT_WORKFLOW), "cost",
-                      c ? val_int(a, spent.cost) : val_at(e->context, CONTEXT_COST), "tokens",
-                      c ? val_int(a, spend_tokens(spent)) : val_at(e->context, CONTEXT_TOKENS), "attempt",
+                      val_str(a, c ? c->run->workflow : e->context.workflow), "cost",
+                      val_int(a, c ? spent.cost : e->context.cost), "tokens",
+                      val_int(a, c ? spend_tokens(spent) : e->context.tokens), "attempt",
                       val_int(a, c ? 1 : e->attempt), "settings", settings_of(f, a), NULL);
 }
 

@@ -148,7 +148,7 @@ void step_perform(pawl_io *io)
 
 const char *pawl_idempotency_key(pawl_io *io)
 {
-    return io->effect->key;
+    return effect_key(io->effect);
 }
 
 void *pawl_state(pawl_io *io)

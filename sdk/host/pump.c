@@ -1,5 +1,4 @@
 #include "sdk/host/pump.h"
-#include "engine/run/status.h"
 
 #include "engine/run/status.h"
 #include "sdk/flow/flow.h"
@@ -96,6 +95,7 @@ void pump_close(pump *p)
     arena_free(&p->errand_ids);
     buf_free(&p->next);
     buf_free(&p->batch);
+    buf_free(&p->landed);
     arena_free(&p->claimed);
     *p = (pump){0};
 }
@@ -179,6 +179,14 @@ static void add_submissions(pump *p)
     }
 }
 
+static void tell_driver(pump *p)
+{
+    for (size_t i = 0; i < BUF_COUNT(&p->landed, store_op *); i++)
+        driver_written(p->driver, BUF_ITEMS(&p->landed, store_op *)[i]);
+    p->landed.failed = false;
+    buf_truncate(&p->landed, 0);
+}
+
 bool pump_turn(pump *p)
 {
     board *b = &p->host->board;
@@ -189,6 +197,11 @@ bool pump_turn(pump *p)
     if (board_take(b, &b->written_directly))
         p->outlook.wanted = p->claim_wanted = true;
     outlook_check_lease(&p->outlook, p->host);
+    /* A turn of its own, so that the host can start the effects before any scope runs. */
+    if (p->writing && p->landed.len > 0) {
+        tell_driver(p);
+        return false;
+    }
     p->next.failed = false;
     /* Commits that are ready go first, so that the disk is busy while the other runs take their turn. */
     if (p->writing || p->next.len == 0)
@@ -266,6 +279,8 @@ static void adopt_claimed(pump *p)
     p->claim_wanted |= claim->run_count == claim->limit;
     for (size_t i = 0; i < claim->run_count; i++) {
         const claimed_run *claimed = &claim->runs[i];
+        if (p->landed.len > 0 && driver_holds(p->driver, claimed->info.id))
+            tell_driver(p); /* it left in this same batch */
         if (claimed->damage) {
             warn(p, claimed->info.id, "the run is quarantined", claimed->damage);
             notify_of_damage(p->host, &claimed->info, claimed->damage);
@@ -312,6 +327,7 @@ void pump_written(pump *p)
 {
     store_op **ops = BUF_ITEMS(&p->batch, store_op *);
     outlook_check_lease(&p->outlook, p->host);
+    tell_driver(p);
     report_failures(p);
     ticker_notice(&p->ticker, ops, p->commit_count);
     for (size_t i = 0; i < BUF_COUNT(&p->batch, store_op *); i++) {
@@ -319,7 +335,8 @@ void pump_written(pump *p)
             follow_up(p, ops[i]);
         p->may_own_strays |= i < p->commit_count ? ops[i]->result == STORE_FENCED
                                                  : ops[i] == &p->claim && ops[i]->result == STORE_FAILED;
-        if (i < p->commit_count)
+        bool can_wait = p->next.len > 0 && ops[i]->result == STORE_OK;
+        if (i < p->commit_count && !(can_wait && buf_add(&p->landed, &ops[i], sizeof *ops)))
             driver_written(p->driver, ops[i]);
     }
     ticker_written(&p->ticker, p->host);
@@ -337,7 +354,7 @@ void pump_written(pump *p)
 int64_t pump_next_work_ms(const pump *p)
 {
     if (p->writing)
-        return driver_next_turn_ms(p->driver);
+        return p->landed.len > 0 ? 1 : driver_next_turn_ms(p->driver);
     if (p->next.len > 0 || p->outlook.wanted || (p->claim_wanted && driver_room(p->driver) > 0))
         return 1;
     return time_earlier(driver_next_turn_ms(p->driver), p->wake_ms);

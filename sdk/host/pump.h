@@ -15,6 +15,7 @@ typedef struct {
     world world;
     driver *driver;
     buf next, batch;     /* of store_op * */
+    buf landed;          /* likewise: written, but the driver hears only once `next` is on its way */
     size_t commit_count; /* at the front of `batch` */
     list submissions;
     ticker ticker;

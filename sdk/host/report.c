@@ -97,7 +97,8 @@ static val add_waits(pawl_host *h, arena *a, val waits, const run_info *info, bo
     return waits;
 }
 
-static val describe(arena *a, const run_info *info, val waits)
+/* `output` and `error` are NULL in lists. */
+static val describe(arena *a, const run_info *info, val waits, val output, val error)
 {
     spend spent = detail_unpack(a, info->detail).spent;
     return val_object(a, "id", val_str(a, info->id), "workflow", val_str(a, info->workflow), "name",
@@ -107,7 +108,7 @@ static val describe(arena *a, const run_info *info, val waits)
                       val_int(a, spend_tokens(spent)), "estimated", spent.estimated ? val_bool(true) : NULL,
                       "driven", val_bool(info->owned), "cancelling",
                       val_bool(info->cancel_requested && !status_ended(info->status)), "waiting", waits,
-                      NULL);
+                      "output", output, "error", error, NULL);
 }
 
 static val family_waits(pawl_host *h, arena *a, const run_info *info)
@@ -158,8 +159,7 @@ val report_of(pawl_host *h, arena *a, const run_info *info)
     if (result && (info->parent || (val_failed(result) && strcmp(info->workflow, PAWL_AGENT) == 0)))
         result = mask_for_run(h, a, info, result);
     val output = result && !val_failed(result) ? value_for_report(a, result) : val_null();
-    return val_with(a, val_with(a, describe(a, info, waits), "output", output), "error",
-                    report_error(a, result));
+    return describe(a, info, waits, output, report_error(a, result));
 }
 
 pawl_val pawl_report(pawl_host *h, const char *run_id)
@@ -204,7 +204,7 @@ static val add_listed(pawl_host *h, arena *a, val runs, const run_info *infos, s
         if (notify_is_delivered(&infos[i]))
             continue;
         val waits = add_waits(h, a, NULL, &infos[i], true);
-        runs = val_append(a, runs, describe(a, &infos[i], waits ? waits : none));
+        runs = val_append(a, runs, describe(a, &infos[i], waits ? waits : none, NULL, NULL));
     }
     return runs;
 }

@@ -111,13 +111,13 @@ static int64_t run_body(kit *k, effect *e)
     return io.elapsed_ms;
 }
 
-static void remember_once(kit *k, const effect *e)
+static void remember_once(kit *k, effect *e)
 {
     if (!e->once || e->kind == EFFECT_PROBE || val_failed(e->result))
         return;
-    if (map_get(&k->once_results, slice_of(e->key)))
+    if (map_get(&k->once_results, slice_of(effect_key(e))))
         k->twice = arena_str(&k->arena, e->name);
-    const char *key = arena_str(&k->arena, e->key);
+    const char *key = arena_str(&k->arena, effect_key(e));
     if (key)
         map_put(&k->once_results, slice_of(key), (void *)val_copy(&k->arena, e->result));
 }

@@ -87,7 +87,7 @@ static void run_body(void *data, effect *e)
 {
     live_host *l = data;
     l->bodies++;
-    pool_run(&l->pool, e);
+    pool_add(&l->pool, e);
 }
 
 static void launch(pawl_host *h, effect *e)
@@ -149,14 +149,18 @@ static bool turn(live_host *l)
 {
     pump *p = &l->host.pump;
     collect(l);
-    if (!pump_turn(p))
+    pool_start_added(&l->pool);
+    bool has_batch = pump_turn(p);
+    pool_start_added(&l->pool);
+    if (!has_batch)
         return false;
     /* With nothing else to do meanwhile, handing the batch over would only add two thread switches. */
     bool alone = l->transfers == 0 && l->bodies == 0 && driver_run_count(p->driver) <= 1;
     if (!alone && writer_begin(&l->writer))
-        return false;
+        return true;
     pump_write(p);
     pump_written(p);
+    pool_start_added(&l->pool);
     return true;
 }
 

@@ -56,7 +56,7 @@ static void *work(void *data)
         }
         summon(p);
         pthread_mutex_unlock(&p->mutex);
-        atomic_store(&e->began_ms, clock_now_ms());
+        atomic_store_explicit(&e->began_ms, clock_now_ms(), memory_order_relaxed);
         const pawl_step_def *step = e->code;
         (step && step->isolate ? isolate_perform : step_perform)(&(pawl_io){e, p->app});
         pthread_mutex_lock(&p->mutex);
@@ -66,14 +66,20 @@ static void *work(void *data)
     return NULL;
 }
 
-void pool_run(pool *p, effect *e)
+void pool_add(pool *p, effect *e)
 {
-    atomic_store(&e->began_ms, INT64_MAX);
+    atomic_store_explicit(&e->began_ms, INT64_MAX, memory_order_relaxed);
+    list_push(&p->added, &e->link);
+}
+
+void pool_start_added(pool *p)
+{
+    if (p->added.count == 0)
+        return;
     pthread_mutex_lock(&p->mutex);
-    list_push(&p->waiting, &e->link);
+    list_move_all(&p->waiting, &p->added);
     summon(p);
-    if (p->threads.len == 0) {
-        list_remove(&e->link);
+    for (effect *e = NULL; p->threads.len == 0 && (e = LIST_POP(&p->waiting, effect, link));) {
         e->result = val_out_of_memory();
         finish(p, e);
     }

@@ -10,8 +10,8 @@
 typedef struct {
     pthread_mutex_t mutex;
     pthread_cond_t work;
-    list waiting, finished; /* of effect */
-    buf threads;            /* of pthread_t */
+    list added, waiting, finished; /* of effect */
+    buf threads;                   /* of pthread_t */
     size_t idle;
     bool summoned; /* a thread has been woken or started, and has not yet looked for work */
     bool closing;
@@ -24,7 +24,10 @@ typedef struct {
 /* Bodies run with the signal mask of the thread that calls this. `ready` is called, on one of the pool's
  * threads, when there is something to collect. */
 void pool_init(pool *p, struct pawl_app *app, void (*ready)(void *data), void *data);
-void pool_run(pool *p, effect *e);
+/* One thread calls these two. Bodies are handed over together, since waking a thread costs more than most do.
+ */
+void pool_add(pool *p, effect *e);
+void pool_start_added(pool *p);
 void pool_collect(pool *p, list *finished);
 /* Every effect must have been collected. */
 void pool_free(pool *p);

@@ -135,7 +135,7 @@ client_job *client_open(effect *e, void (*has_news)(client_job *job), void *data
     body->run = arena_str(a, e->run);
     body->name = arena_str(a, e->name);
     body->key = arena_str(a, e->key);
-    body->context = val_copy(a, e->context);
+    body->context = effect_context_copy(a, e->context);
     body->input = request_for(a, e->input);
     if (!a->failed && !val_failed(body->input))
         return job;
