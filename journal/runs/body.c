@@ -68,6 +68,22 @@ void body_release(txn *t, stored_body body)
         text_release(t, &cuts[i].text);
 }
 
+static size_t offset_of(const cut *c)
+{
+    uint32_t offset = 0;
+    memcpy(&offset, c->offset, sizeof offset);
+    return be32toh(offset);
+}
+
+static bool check_offsets(txn *t, stored_body body)
+{
+    const cut *cuts = (const cut *)body.cuts.data;
+    for (size_t i = 0; i < body.cuts.len / sizeof *cuts; i++)
+        if (offset_of(&cuts[i]) > body.rest.len || (i > 0 && offset_of(&cuts[i]) < offset_of(&cuts[i - 1])))
+            return txn_damaged(t, "a long string has no place in its body");
+    return true;
+}
+
 bool body_check(txn *t, stored_body body)
 {
     const cut *cuts = (const cut *)body.cuts.data;
@@ -75,7 +91,7 @@ bool body_check(txn *t, stored_body body)
     for (size_t i = 0; i < body.cuts.len / sizeof *cuts; i++)
         if (!text_find(t, &cuts[i].text, &text) || !text_read(t, &text, NULL))
             return false;
-    return true;
+    return check_offsets(t, body);
 }
 
 slice body_load(txn *t, stored_body body)
@@ -86,7 +102,7 @@ slice body_load(txn *t, stored_body body)
     if (count == 0)
         return body.rest.len ? txn_copy(t, t->results, body.rest) : nothing;
     text_row *texts = txn_need(t, arena_array(&t->scratch, count, sizeof *texts));
-    if (!texts)
+    if (!texts || !check_offsets(t, body))
         return nothing;
     size_t len = body.rest.len;
     for (size_t i = 0; i < count && text_find(t, &cuts[i].text, &texts[i]); i++)
@@ -97,13 +113,7 @@ slice body_load(txn *t, stored_body body)
     char *to = whole;
     size_t copied = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t offset = 0;
-        memcpy(&offset, cuts[i].offset, sizeof offset);
-        offset = be32toh(offset);
-        if (offset < copied || offset > body.rest.len) {
-            txn_damaged(t, "a long string has no place in its body");
-            return nothing;
-        }
+        size_t offset = offset_of(&cuts[i]);
         to = copy_on(to, body.rest.data + copied, offset - copied);
         if (!text_read(t, &texts[i], to))
             return nothing;

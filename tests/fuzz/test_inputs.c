@@ -1,4 +1,5 @@
 /* Gives each fuzz target its saved inputs: the seeds, and all that once made it fail. */
+#include "journal/kv/kv.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/unit.h"
 
@@ -34,8 +35,18 @@ static void every_target_has_inputs_and_passes_them(void **state)
     }
 }
 
+/* A saved input would miss its byte once the format had changed. */
+static void verifying_finds_each_forged_byte_of_a_head_that_a_read_refuses(void **state)
+{
+    (void)state;
+    for (int at = 0; at < 200; at++)
+        fuzz_run(fuzz_store, (slice){(char[]){TABLE_HOT, 0, (char)at, 0, 1, 5}, 6});
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_target_has_inputs_and_passes_them)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_target_has_inputs_and_passes_them),
+        cmocka_unit_test(verifying_finds_each_forged_byte_of_a_head_that_a_read_refuses)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
