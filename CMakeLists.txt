@@ -3,6 +3,7 @@ project(pawl VERSION 0.1.0 DESCRIPTION "Durable workflows for AI agents" LANGUAG
 
 option(PAWL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(PAWL_SERVER "Build `pawl serve`, which needs libmicrohttpd" ON)
+set(PAWL_POSTGRES AUTO CACHE STRING "Build the PostgreSQL store: ON, OFF, or AUTO for wherever libpq is found")
 option(PAWL_WERROR "Treat warnings as errors" OFF)
 set(PAWL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -27,6 +28,12 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBPQ QUIET libpq>=14)
+if(PAWL_POSTGRES STREQUAL "AUTO")
+  set(PAWL_POSTGRES ${LIBPQ_FOUND})
+elseif(PAWL_POSTGRES AND NOT LIBPQ_FOUND)
+  message(FATAL_ERROR "PAWL_POSTGRES needs libpq 14 or later; install libpq-dev")
+endif()
 include(GNUInstallDirs)
 include(cmake/functions.cmake)
 

@@ -1,6 +1,7 @@
 #include "tests/store/kit.h"
 
 #include "journal/kv/environment.h"
+#include "tests/store/cluster.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -10,11 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_HANDLES = 16, CHILD_PATIENCE_MS = 120000 };
+enum { MOST_HANDLES = 16, SKIPPED = 77, PATIENCE_MS = 120000 };
 
 typedef struct {
     const char *name;
     const char *(*new_location)(void);
+    const char *(*why_missing)(void); /* may be NULL */
 } backend;
 
 fixture fx;
@@ -33,13 +35,31 @@ static const char *in_folder(void)
     return path_in(&fx.arena, fx.scratch, "store");
 }
 
-static const backend BACKENDS[] = {{"LMDB", in_folder}, {"memory", in_memory}};
+static const char *in_postgres(void)
+{
+    fx.schema = strrchr(fx.location = cluster_new_store(&fx.arena), '=') + 1;
+    return fx.location;
+}
+
+static const char *why_no_postgres(void)
+{
+#ifdef PAWL_POSTGRES
+    return cluster_url() ? NULL : "PostgreSQL is not installed";
+#else
+    return "this build is without PostgreSQL";
+#endif
+}
+
+static const backend BACKENDS[] = {
+    {"LMDB", in_folder}, {"memory", in_memory}, {"PostgreSQL", in_postgres, why_no_postgres}};
 
 static int run_on(const backend *one, const struct CMUnitTest *tests, size_t count)
 {
     current = one;
-    print_message("Back end: %s\n", one->name);
-    return _cmocka_run_group_tests(one->name, tests, count, NULL, NULL) != 0;
+    const char *why_missing = one->why_missing ? one->why_missing() : NULL;
+    print_message("Back end: %s%s%s\n", one->name, why_missing ? " is skipped: " : "",
+                  why_missing ? why_missing : "");
+    return !why_missing && _cmocka_run_group_tests(one->name, tests, count, NULL, NULL) != 0;
 }
 
 int run_on_every_backend(const struct CMUnitTest *tests, size_t count)
@@ -53,6 +73,21 @@ int run_on_every_backend(const struct CMUnitTest *tests, size_t count)
 int run_on_disk(const struct CMUnitTest *tests, size_t count)
 {
     return run_on(&BACKENDS[0], tests, count);
+}
+
+int run_on_postgres(const struct CMUnitTest *tests, size_t count)
+{
+    int failed = run_on(&BACKENDS[2], tests, count);
+    return why_no_postgres() ? SKIPPED : failed;
+}
+
+const char *sql(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *statements = arena_vprintf(&fx.arena, format, args);
+    va_end(args);
+    return cluster_order(&fx.arena, "sql SET search_path = %s; %s", fx.schema, statements);
 }
 
 int kit_begin(void **state)
@@ -130,6 +165,11 @@ const char *store_file(const char *name)
 void assert_nothing_is_stored(void)
 {
     assert_string_equal(list_ids((run_filter){0}), "");
+    if (fx.schema)
+        assert_string_equal(
+            sql("SELECT 1 FROM runs UNION SELECT 2 FROM entries UNION SELECT 3 FROM inbox UNION "
+                "SELECT 4 FROM shared_rows UNION SELECT 5 FROM blobs UNION SELECT 6 FROM keeps"),
+            "");
     if (!fx.on_disk)
         return;
     MDB_txn *txn = NULL;
@@ -414,6 +454,11 @@ bool hint_is_pending(store *s)
     return poll(&(struct pollfd){store_hint_fd(s), POLLIN}, 1, 0) == 1;
 }
 
+bool hint_comes(store *s)
+{
+    return poll(&(struct pollfd){store_hint_fd(s), POLLIN}, 1, fx.schema ? PATIENCE_MS : 0) == 1;
+}
+
 pid_t spawn(void (*function)(void))
 {
     pid_t child = fork();
@@ -451,7 +496,7 @@ void tell_parent(uint64_t number)
 uint64_t hear_child(void)
 {
     uint64_t number = 0;
-    assert_int_equal(poll(&(struct pollfd){from_child[0], POLLIN}, 1, CHILD_PATIENCE_MS), 1);
+    assert_int_equal(poll(&(struct pollfd){from_child[0], POLLIN}, 1, PATIENCE_MS), 1);
     assert_int_equal(read(from_child[0], &number, sizeof number), sizeof number);
     return number;
 }

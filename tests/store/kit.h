@@ -13,6 +13,7 @@ typedef struct {
     store *store; /* the handle that the helpers use */
     const char *location;
     bool on_disk;
+    const char *schema;  /* NULL unless the store is in PostgreSQL */
     const char *scratch; /* a folder, which holds the store if that is on disk */
     int64_t now_ms;
     arena arena;
@@ -31,6 +32,9 @@ int kit_end(void **state);
  * new back end joins it by one row in kit.c. */
 int run_on_every_backend(const struct CMUnitTest *tests, size_t count);
 int run_on_disk(const struct CMUnitTest *tests, size_t count);
+int run_on_postgres(const struct CMUnitTest *tests, size_t count);
+/* Runs statements in the store's schema as the superuser, and returns the rows, joined by spaces. */
+const char *sql(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Handles. The kit closes those that are still open when the test ends. */
 store *open_store(const char *location, const store_options *options);
@@ -39,7 +43,7 @@ void close_store(store *s);
 store *become(store *s); /* makes the helpers use `s`, and returns the handle that they used */
 void reopen(void);
 const char *store_file(const char *name);
-/* On disk, this looks in every table. */
+/* On disk and in PostgreSQL, this looks in every table. */
 void assert_nothing_is_stored(void);
 
 const char *text(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -79,6 +83,7 @@ store_row row(const char *key); /* version 0 if there is none */
 store_result try_blobs(const store_blob *head);
 const char *verify(store_check *check); /* the places that it finds damaged, as "run:a row:b" */
 bool hint_is_pending(store *s);
+bool hint_comes(store *s); /* waits for it, if it has to cross a network */
 
 /* Runs the function in a process of its own, which ends with status 0 when it returns. There, a failed
  * assertion aborts, and `fx.store` is NULL. */

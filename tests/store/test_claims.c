@@ -174,18 +174,18 @@ static void a_hint_follows_a_command_a_run_given_up_and_a_death(NO_STATE)
     store *listener = another_owner();
     assert_true(store_hint_fd(listener) >= 0);
     start("a");
-    assert_true(hint_is_pending(listener));
+    assert_true(hint_comes(listener));
     store_clear_hint(listener);
     take("a");
     append("a", body("a step"));
     assert_string_equal(claim_ids(ANY), "");
     assert_false(hint_is_pending(listener));
     leave("a", RUN_WAITING, 0);
-    assert_true(hint_is_pending(listener));
+    assert_true(hint_comes(listener));
     store_clear_hint(listener);
     assert_false(hint_is_pending(listener));
     close_store(fx.store);
-    assert_true(hint_is_pending(listener));
+    assert_true(hint_comes(listener));
 }
 
 int main(void)

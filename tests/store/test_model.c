@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { USUAL_SEEDS = 8, BATCHES = 700, LARGEST_BATCH = 12, BODIES = 8, MANY_ROOTS = 40 };
+enum { USUAL_SEEDS = 8, SEEDS_ON_A_SERVER = 1 };
+enum { BATCHES = 700, LARGEST_BATCH = 12, BODIES = 8, MANY_ROOTS = 40 };
 
 static model m;
 static uint64_t dice, seed;
@@ -359,7 +360,7 @@ static void the_store_agrees_with_the_model(NO_STATE)
 {
     const char *one = getenv("PAWL_SEED");
     const char *many = one ? one : getenv("PAWL_SEEDS");
-    uint64_t last = many ? strtoull(many, NULL, 10) : USUAL_SEEDS;
+    uint64_t last = many ? strtoull(many, NULL, 10) : fx.schema ? SEEDS_ON_A_SERVER : USUAL_SEEDS;
     name_the_seed();
     memset(outcomes, 0, sizeof outcomes);
     for (seed = one ? last : 1; seed <= last; seed++)

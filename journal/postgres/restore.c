@@ -1,0 +1,81 @@
+/* The operation that copies a part of another store in. */
+#include "journal/postgres/batch.h"
+#include "journal/postgres/schema.h"
+
+static bool number_is_taken(pg_batch *b, uint64_t number, slice id)
+{
+    const pg_head *head = NULL;
+    for (size_t cursor = 0; (head = map_next(&b->stage.heads, &cursor));)
+        if (head->exists && head->number == number)
+            return true;
+    return pg_number_is_taken(b, number, id);
+}
+
+static pg_head head_from(const run_info *run)
+{
+    slice id = slice_of(run->id);
+    bool is_parked =
+        run->status != RUN_QUEUED && run->status != RUN_RUNNING && !(RUN_BIT(run->status) & RUN_ENDED);
+    return (pg_head){id,
+                     slice_of(run->workflow),
+                     slice_of(run->name),
+                     slice_of(run->parent ? run->parent : ""),
+                     slice_of(run->root),
+                     run->number,
+                     run->status,
+                     run->cancel_requested,
+                     run->crashes,
+                     .owner = run->status == RUN_RUNNING ? PG_NOBODY : 0,
+                     .epoch = run->epoch,
+                     .replay_from = run->replay_from,
+                     .inbox_read = run->inbox_read,
+                     .inbox_written = run->inbox_read,
+                     .created_ms = run->created_ms,
+                     .updated_ms = run->updated_ms,
+                     .wake_ms = is_parked ? run->wake_ms : 0,
+                     .chain = hash_digest(&id, 1),
+                     .detail = run->detail,
+                     .exists = true,
+                     .changed = true};
+}
+
+static store_result restore_run(pg_batch *b, pg_head *head, const store_restore *restore)
+{
+    const run_info *run = restore->run;
+    if (head->exists && pg_head_check(head, false, &b->reader.problem) != STORE_OK)
+        return STORE_DAMAGED;
+    /* Numbers that come in rising order, as they usually do, need no search. */
+    if (head->exists ? head->number != run->number
+                     : run->number <= b->highest_number && number_is_taken(b, run->number, head->id))
+        return STORE_EXISTS;
+    if (head->position != restore->position)
+        return STORE_FENCED;
+    pg_change_head(b, head);
+    if (!head->exists)
+        *head = head_from(run);
+    if (run->number > b->highest_number)
+        b->highest_number = run->number;
+    pg_append(b, head, restore->records, restore->record_count);
+    for (size_t i = 0; i < restore->inbox_count; i++)
+        pg_post(b, head, restore->inbox[i]);
+    return STORE_OK;
+}
+
+store_result pg_apply_restore(pg_batch *b, store_op *op)
+{
+    const store_restore *restore = &op->restore;
+    pg_head *head = restore->run ? pg_named_head(b, restore->run->id) : NULL;
+    if (pg_seal_of(b).len == 0)
+        return STORE_CONFLICT;
+    store_result result = head ? restore_run(b, head, restore) : STORE_OK;
+    if (result == STORE_OK)
+        result = pg_add_blobs(b, head, restore->blobs, restore->blob_count);
+    for (size_t i = 0; i < restore->row_count && result == STORE_OK; i++) {
+        pg_row *row = map_get(&b->stage.rows, slice_of(restore->rows[i].row.key));
+        bool is_new = row->version == 0;
+        result = pg_change_rows(b, &restore->rows[i], 1);
+        if (is_new && result == STORE_OK)
+            row->version = restore->rows[i].row.version;
+    }
+    return result;
+}
