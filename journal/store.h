@@ -204,6 +204,7 @@ typedef struct {
     size_t command_count;
     const row_change *changes;
     size_t change_count;
+    const digest *chain; /* may be NULL: the chain after these records, which spares the writer the work */
     uint64_t inbox_read;
     bool require_empty_inbox; /* condition: nothing is unread beyond inbox_read */
     bool progress;            /* resets `crashes` */

@@ -166,7 +166,7 @@ static flight_result await(progress *p, flight *f)
             return LANDED;
         if (c->cancelled && is_body && !act->once && !act->undo)
             return LEFT_BEHIND;
-        int64_t now_ms = run_now(c->run);
+        int64_t now_ms = act->timeout_ms > 0 ? run_now(c->run) : 0;
         int64_t deadline_ms = act->timeout_ms > 0 ? flight_deadline_ms(f, act->timeout_ms) : 0;
         if (deadline_ms != 0 && now_ms >= deadline_ms)
             return TIMED_OUT;

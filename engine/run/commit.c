@@ -147,6 +147,10 @@ static void fill_in(run *r)
     commit->position = r->position;
     commit->records = BUF_ITEMS(&b->records, store_record);
     commit->record_count = BUF_COUNT(&b->records, store_record);
+    r->next_chain = r->chain;
+    for (size_t i = 0; i < commit->record_count; i++)
+        r->next_chain = store_chain(&r->next_chain, &commit->records[i]);
+    commit->chain = &r->next_chain;
     commit->blobs = BUF_ITEMS(&b->blobs, store_blob);
     commit->blob_count = BUF_COUNT(&b->blobs, store_blob);
     commit->commands = BUF_ITEMS(&b->commands, store_command);
@@ -237,6 +241,7 @@ bool commit_landed(run *r)
     r->must_commit = false;
     if (accepted) {
         r->position += commit->record_count;
+        r->chain = r->next_chain;
         r->inbox_written = r->inbox_read;
         r->detail_changed = r->progressed = false;
         run_clear_batch(r);

@@ -81,6 +81,7 @@ run *run_new(stage *s, const claimed_run *claimed, bool checking)
     r->detail_changed = detail.waiting || detail.error;
     r->epoch = info->epoch;
     r->position = info->position;
+    r->chain = info->chain;
     r->inbox_read = r->inbox_written = info->inbox_read;
     r->checking = r->tree.whole = checking;
     load(r, claimed, &detail);

@@ -73,6 +73,7 @@ typedef struct run {
 
     batch batch;
     uint64_t epoch, position, inbox_read, inbox_written;
+    digest chain, next_chain; /* at `position`, and after the commit that is on its way */
     bool detail_changed, progressed, poked;
     bool must_commit; /* before another scope runs */
     struct {

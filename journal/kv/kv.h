@@ -35,8 +35,9 @@ typedef struct {
     problem *problem; /* set with STORE_DAMAGED and STORE_FAILED, after which only `abort` may follow */
     bool writable;
     kv_load load;
-    bool beneath;    /* seeks leave out recent changes, whose keys are known to be whole */
-    bool over_quota; /* set by `begin` */
+    bool beneath;     /* seeks leave out recent changes, whose keys are known to be whole */
+    bool over_quota;  /* these two are set by `begin` */
+    uint64_t version; /* when writing: one more with each commit, by whichever handle */
     void *native;
     void *cursors[TABLE_COUNT];
 } kv_txn;

@@ -49,6 +49,7 @@ static store_result lmdb_begin(kv_txn *t)
         free(l);
         return outcome(t, error);
     }
+    t->version = mdb_txn_id(l->trees.txn);
     t->over_quota = t->writable && trees_take_more_than(&l->trees, self->quota_bytes);
     return STORE_OK;
 }

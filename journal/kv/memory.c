@@ -25,6 +25,7 @@ typedef struct {
 } change;
 
 typedef struct {
+    uint64_t commits;
     pthread_mutex_t lock; /* held through each transaction */
     node *first[TABLE_COUNT][LEVELS];
     buf changes;
@@ -96,12 +97,14 @@ static store_result out_of_memory(kv_txn *t)
 static store_result memory_begin(kv_txn *t)
 {
     pthread_mutex_lock(&tables_of(t->handle)->lock);
+    t->version = tables_of(t->handle)->commits;
     return STORE_OK;
 }
 
 static store_result memory_commit(kv_txn *t)
 {
     tables *all = tables_of(t->handle);
+    all->commits++;
     for (size_t i = 0; i < BUF_COUNT(&all->changes, change); i++)
         if (!BUF_ITEMS(&all->changes, change)[i].added)
             free(BUF_ITEMS(&all->changes, change)[i].node);

@@ -106,7 +106,7 @@ static void start(txn *t, const store_command *command, slice root)
         head.replay_from = command->past->replay_from;
         head.detail = body_store(t, command->past->detail);
     }
-    log_append(t, &head, command->records, command->record_count, command->blobs, command->blob_count);
+    log_append(t, &head, command->records, command->record_count, NULL, command->blobs, command->blob_count);
     head_save(t, NULL, &head);
 }
 

@@ -109,7 +109,7 @@ static void restore_run(txn *t, const store_restore *restore, const run_head *be
     run_head head = before ? *before : head_of(t, restore->run);
     uint64_t last_run = counters_next_run(t) - 1;
     t->counters.last_run = last_run > head.number ? last_run : head.number;
-    log_append(t, &head, restore->records, restore->record_count, restore->blobs, restore->blob_count);
+    log_append(t, &head, restore->records, restore->record_count, NULL, restore->blobs, restore->blob_count);
     add_commands(t, &head, restore);
     head_save(t, before, &head);
 }

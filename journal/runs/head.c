@@ -4,6 +4,7 @@
 #include "journal/runs/head.h"
 
 #include "journal/base/limits.h"
+#include "journal/runs/held.h"
 #include "journal/runs/keys.h"
 
 #include <inttypes.h>
@@ -130,7 +131,7 @@ bool head_find(txn *t, slice id, run_head *head)
     uint64_t number = 0;
     if (id.len > LIMIT_ID_BYTES || !txn_ok(t))
         return false;
-    if (get_head(t, TABLE_HOT, running_key(&k, id), id, head))
+    if (held_find(t, id, head) || get_head(t, TABLE_HOT, running_key(&k, id), id, head))
         return true;
     if (head_find_number(t, id, &number) &&
         (head_load(t, number, head) || txn_damaged(t, "its head is missing")))
@@ -249,6 +250,10 @@ void head_save(txn *t, const run_head *before, const run_head *head)
     key number;
     bool was_running = before && before->status == RUN_RUNNING;
     bool is_running = head->status == RUN_RUNNING;
+    if (is_running && head->owner == t->kv.handle->owner)
+        held_keep(t, head);
+    else if (was_running)
+        held_drop(t, head->id);
     if (is_running)
         put_head(t, TABLE_HOT, running_key(&k, head->id), head->id, head);
     else if (was_running)
@@ -264,6 +269,7 @@ void head_save(txn *t, const run_head *before, const run_head *head)
 void head_remove(txn *t, const run_head *head)
 {
     key k;
+    held_drop(t, head->id);
     if (head->status == RUN_RUNNING)
         txn_remove(t, TABLE_HOT, running_key(&k, head->id));
     txn_remove(t, TABLE_RUNS, number_key(&k, head->number));
@@ -317,6 +323,7 @@ void head_remove_damaged_id(txn *t, uint64_t number)
 void head_remove_damaged(txn *t, slice id, uint64_t number)
 {
     key k;
+    held_drop(t, id);
     txn_remove(t, TABLE_HOT, running_key(&k, id));
     txn_remove(t, TABLE_RUNS, number_key(&k, number));
     txn_remove(t, TABLE_IDS, key_add(key_begin(&k, 0), id));

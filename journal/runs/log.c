@@ -126,7 +126,7 @@ static slice store_blobs(txn *t, const store_blob *blobs, size_t count)
     return (slice){(const char *)ids, count * sizeof *ids};
 }
 
-void log_append(txn *t, run_head *head, const store_record *records, size_t record_count,
+void log_append(txn *t, run_head *head, const store_record *records, size_t record_count, const digest *chain,
                 const store_blob *blobs, size_t blob_count)
 {
     if (record_count == 0 && blob_count == 0)
@@ -143,7 +143,7 @@ void log_append(txn *t, run_head *head, const store_record *records, size_t reco
         e.milestone = find_milestone(t, head, reach(&e));
     for (size_t i = 0; i < record_count; i++) {
         e.records[i] = (stored_record){records[i].type, records[i].time_ms, body_store(t, records[i].body)};
-        head->chain = store_chain(&head->chain, &records[i]);
+        head->chain = chain ? *chain : store_chain(&head->chain, &records[i]);
     }
     head->last_entry = counters_next_entry(t);
     head->position += record_count;

@@ -5,8 +5,9 @@
 #include "journal/runs/blobs.h"
 #include "journal/runs/head.h"
 
-/* Writes the records and blobs, and advances the head, which the caller then saves. */
-void log_append(txn *t, run_head *head, const store_record *records, size_t record_count,
+/* Writes the records and blobs, and advances the head, which the caller then saves. `chain` is as in
+ * store_commit. */
+void log_append(txn *t, run_head *head, const store_record *records, size_t record_count, const digest *chain,
                 const store_blob *blobs, size_t blob_count);
 /* As store_read. `from` is at least 1. */
 void log_read(txn *t, const run_head *head, uint64_t from, size_t limit, store_record **records,

@@ -83,7 +83,8 @@ static bool changes_head(const store_commit *commit, const run_head *head)
 static void advance(txn *t, const store_commit *commit, run_head *head)
 {
     const run_head before = *head;
-    log_append(t, head, commit->records, commit->record_count, commit->blobs, commit->blob_count);
+    log_append(t, head, commit->records, commit->record_count, commit->chain, commit->blobs,
+               commit->blob_count);
     if (commit->detail.data) {
         head->detail = body_store(t, commit->detail);
         body_release(t, before.detail);

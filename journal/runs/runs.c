@@ -5,6 +5,7 @@
 #include "journal/kv/owners.h"
 #include "journal/runs/copying.h"
 #include "journal/runs/counters.h"
+#include "journal/runs/held.h"
 #include "journal/runs/inbox.h"
 #include "journal/runs/lists.h"
 #include "journal/runs/load.h"
@@ -13,11 +14,14 @@
 #include "journal/runs/rows.h"
 #include "journal/runs/verify.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct {
     store base;
     kv *tables;
+    pthread_mutex_t writing; /* guards `held` */
+    held_heads held;
 } runs_store;
 
 static kv *tables_of(store *s)
@@ -69,10 +73,11 @@ static bool apply_or_refuse(txn *t, store_op *op, const char *seal)
 
 /* False if one operation spoilt the transaction, so that the batch must be tried again without it. That
  * takes damage or a lack of memory, and is rare enough not to be worth a nested transaction for each. */
-static bool try_batch(kv *tables, store_op *const *ops, size_t count, int64_t now_ms)
+static bool try_batch(runs_store *s, store_op *const *ops, size_t count, int64_t now_ms)
 {
     txn t;
-    if (txn_begin_writing(&t, tables, load_of(ops, count))) {
+    if (txn_begin_writing(&t, s->tables, load_of(ops, count))) {
+        held_begin(&s->held, &t);
         t.now_ms = now_ms;
         char seal[STORE_SEAL_BYTES + 1];
         seal_read(&t, seal);
@@ -81,7 +86,9 @@ static bool try_batch(kv *tables, store_op *const *ops, size_t count, int64_t no
             if (ops[i]->result != STORE_FAILED && ops[i]->result != STORE_DAMAGED)
                 spoilt = !apply_or_refuse(&t, ops[i], seal);
         counters_save(&t);
-        if (txn_end(&t, true) == STORE_OK)
+        txn_end(&t, true);
+        held_end(&s->held, &t);
+        if (txn_ok(&t))
             return true;
         if (spoilt && !(t.broken && t.error == STORE_FAILED))
             return false;
@@ -94,8 +101,11 @@ static bool try_batch(kv *tables, store_op *const *ops, size_t count, int64_t no
 
 static void runs_write(store *s, store_op *const *ops, size_t count, int64_t now_ms)
 {
-    while (!try_batch(tables_of(s), ops, count, now_ms))
+    runs_store *self = (runs_store *)s;
+    pthread_mutex_lock(&self->writing);
+    while (!try_batch(self, ops, count, now_ms))
         continue;
+    pthread_mutex_unlock(&self->writing);
 }
 
 static bool begin_read(txn *t, store *s, store_reader *r)
@@ -305,6 +315,7 @@ static store *runs_open_again(store *s, problem *p)
 static void runs_close(store *s)
 {
     tables_of(s)->methods->close(tables_of(s));
+    held_free(&((runs_store *)s)->held);
     free(s);
 }
 
@@ -341,6 +352,6 @@ store *runs_open(kv *handle, problem *p)
         handle->methods->close(handle);
         return NULL;
     }
-    *s = (runs_store){{&backend}, handle};
+    *s = (runs_store){{&backend}, handle, PTHREAD_MUTEX_INITIALIZER};
     return &s->base;
 }

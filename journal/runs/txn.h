@@ -19,8 +19,9 @@ typedef struct {
     int64_t now_ms;
     arena scratch; /* freed after each operation */
     arena *results;
-    buf packed;         /* the envelope being written */
-    msgpack_zone *zone; /* holds the envelope being read */
+    struct held_heads *held; /* may be NULL */
+    buf packed;              /* the envelope being written */
+    msgpack_zone *zone;      /* holds the envelope being read */
     struct {
         bool loaded;
         uint64_t last_run, last_entry;
