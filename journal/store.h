@@ -204,7 +204,6 @@ typedef struct {
     size_t command_count;
     const row_change *changes;
     size_t change_count;
-    const digest *chain; /* may be NULL: the chain after these records, which spares the writer the work */
     uint64_t inbox_read;
     bool require_empty_inbox; /* condition: nothing is unread beyond inbox_read */
     bool progress;            /* resets `crashes` */
@@ -212,6 +211,7 @@ typedef struct {
     int64_t wake_ms;
     uint64_t replay_from; /* 0 keeps it */
     slice detail;         /* data NULL keeps it */
+    const digest *chain;  /* may be NULL: the chain after these records, which spares the writer the work */
     /* Results, for STORE_OK and STORE_CONFLICT */
     run_status stored_status;
     const inbox_entry *inbox; /* all beyond `inbox_read` */
