@@ -37,6 +37,8 @@ bool message_is(val message, const char *role);
  *
  * docs/models.md has the keys. The script provider takes its "rules" inline, and any model its "fallback". */
 val model_check_settings(arena *a, val settings);
+/* The "api_key_env" that checking would fill in, or NULL. It leaves fallbacks out, and costs far less. */
+const char *model_usual_key(arena *a, val settings);
 /* The first of a model and its fallbacks that has no price, or NULL. */
 val model_without_price(val settings);
 

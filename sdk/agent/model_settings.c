@@ -12,8 +12,12 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
 
-static const char OPENAI_URL[] = "https://api.openai.com/v1";
-static const char ANTHROPIC_URL[] = "https://api.anthropic.com/v1";
+typedef struct {
+    const char *url, *variable, *header;
+} service;
+
+static const service OPENAI_SERVICE = {"https://api.openai.com/v1", "OPENAI_API_KEY", "authorization"};
+static const service ANTHROPIC_SERVICE = {"https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "x-api-key"};
 
 /* For every provider */
 
@@ -224,18 +228,18 @@ static val or_else(arena *a, val settings, const char *key, val usual)
 }
 
 /* A provider's usual key goes only to that provider's own address. */
-static val with_address(arena *a, val settings, const char *url, const char *variable, const char *header)
+static val with_address(arena *a, val settings, const service *s)
 {
-    settings =
-        or_else(a, or_else(a, settings, "base_url", val_str(a, url)), "api_key_header", val_str(a, header));
-    bool own = val_is_str(val_get(settings, "base_url"), url);
-    return own ? or_else(a, settings, "api_key_env", val_str(a, variable)) : settings;
+    settings = or_else(a, or_else(a, settings, "base_url", val_str(a, s->url)), "api_key_header",
+                       val_str(a, s->header));
+    bool own = val_is_str(val_get(settings, "base_url"), s->url);
+    return own ? or_else(a, settings, "api_key_env", val_str(a, s->variable)) : settings;
 }
 
 static val check_openai(const field_place *at, val v)
 {
     arena *a = at->arena;
-    v = with_address(a, field_object(at, v, OPENAI), OPENAI_URL, "OPENAI_API_KEY", "authorization");
+    v = with_address(a, field_object(at, v, OPENAI), &OPENAI_SERVICE);
     const char *url = val_slice(val_get(v, "base_url")).data;
     bool newer = strstr(url, "api.openai.com/") || strstr(url, ".openai.azure.com/");
     return or_else(a, v, "max_tokens_field", val_str(a, newer ? "max_completion_tokens" : "max_tokens"));
@@ -244,7 +248,7 @@ static val check_openai(const field_place *at, val v)
 static val check_anthropic(const field_place *at, val v)
 {
     arena *a = at->arena;
-    v = with_address(a, field_object(at, v, ANTHROPIC), ANTHROPIC_URL, "ANTHROPIC_API_KEY", "x-api-key");
+    v = with_address(a, field_object(at, v, ANTHROPIC), &ANTHROPIC_SERVICE);
     v = or_else(a, v, "api_version", val_str(a, "2023-06-01"));
     return or_else(a, v, "max_tokens", val_int(a, MODEL_USUAL_MAX_TOKENS));
 }
@@ -281,6 +285,17 @@ static val check_model(const field_place *at, val settings)
                           "it leaves no room beside an answer of %lld tokens; lower max_tokens",
                           (long long)answer);
     return settings;
+}
+
+const char *model_usual_key(arena *a, val settings)
+{
+    const field_place at = {a};
+    val provider = check_provider(&at, val_get(settings, "provider")), url = val_get(settings, "base_url");
+    const service *s = val_is_str(provider, "openai")      ? &OPENAI_SERVICE
+                       : val_is_str(provider, "anthropic") ? &ANTHROPIC_SERVICE
+                                                           : NULL;
+    bool own = s && (val_is_null(url) || val_is_str(check_url(&at, url), s->url));
+    return own && val_is_null(val_get(settings, "api_key_env")) ? s->variable : NULL;
 }
 
 val model_check_settings(arena *a, val settings)

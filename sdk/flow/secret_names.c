@@ -37,14 +37,12 @@ static val gather(arena *a, val found, val v, bool keyed_by_name, val least)
 
 val secret_names(arena *a, val settings)
 {
-    val model = val_get(settings, "model");
-    /* Checking fills in the provider's usual variable. */
-    if (val_get(model, "fallback") ||
-        (!val_is_null(model) && !val_is_str(val_get(model, "provider"), "script"))) {
-        val checked = model_check_settings(a, model);
-        model = val_failed(checked) ? model : checked;
+    val model = val_get(settings, "model"), key_least = val_int(a, LIMIT_KEY_LEAST_BYTES);
+    val found = gather(a, val_object(a, NULL, NULL), model, false, key_least);
+    for (; !val_is_null(model); model = val_get(model, "fallback")) {
+        const char *usual = model_usual_key(a, model);
+        found = usual ? val_with(a, found, usual, key_least) : found;
     }
-    val found = gather(a, val_object(a, NULL, NULL), model, false, val_int(a, LIMIT_KEY_LEAST_BYTES));
     val least = val_int(a, LIMIT_SECRET_LEAST_BYTES);
     found = gather(a, found, val_get(settings, "notify"), false, least);
     return gather(a, found, val_get(settings, "agent"), false, least);

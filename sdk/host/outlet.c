@@ -46,6 +46,8 @@ static val withheld(arena *a, event_kind kind, val v)
 
 void outlet_notify(pawl_host *h, const event *e)
 {
+    if (h->app.observers.len == 0)
+        return;
     if (!val_get(e->settings, "agent") || val_is_null(e->value)) {
         app_notify(&h->app, h, e);
         return;

@@ -46,6 +46,21 @@ static void each_provider_has_its_own_defaults(void **state)
                 "{'provider': 'script', 'name': 'script', 'rules': [{'say': 'a'}]}");
 }
 
+static void the_usual_key_is_the_one_that_checking_fills_in(void **state)
+{
+    (void)state;
+    static const char *const PROVIDERS[] = {"openai", "Anthropic"};
+    static const char *const URLS[] = {"null", "'https://api.openai.com/v1/chat/completions'",
+                                       "'https://api.anthropic.com/v1/'", "'http://127.0.0.1:1/v1'"};
+    for (size_t i = 0; i < COUNT_OF(PROVIDERS) * COUNT_OF(URLS); i++) {
+        const char *members =
+            text("'provider': '%s', 'name': 'm', 'base_url': %s", PROVIDERS[i % 2], URLS[i / 2]);
+        const char *usual = model_usual_key(&test_arena, json("{%s}", members));
+        assert_string_equal(usual ? usual : "", val_str_or(val_get(checked(members), "api_key_env"), ""));
+        assert_null(model_usual_key(&test_arena, json("{%s, 'api_key_env': 'OWN'}", members)));
+    }
+}
+
 static void a_whole_endpoint_is_cut_back_to_its_base(void **state)
 {
     (void)state;
@@ -135,6 +150,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(settings_come_back_in_normal_form),
         TEST(each_provider_has_its_own_defaults),
+        TEST(the_usual_key_is_the_one_that_checking_fills_in),
         TEST(a_whole_endpoint_is_cut_back_to_its_base),
         TEST(a_bad_setting_gets_its_place_and_a_next_move),
         TEST(a_key_in_the_settings_is_refused_and_not_repeated),

@@ -3,6 +3,7 @@
 #include "journal/base/limits.h"
 #include "sdk/agent/screen/finder.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -16,8 +17,10 @@ enum {
 typedef struct {
     finder base;
     pcre2_code *code;
+    _Atomic(pcre2_code *) partial_code; /* a form's, once a stream has needed it */
     bool (*confirm)(slice match);
     bool streams;
+    uint32_t least_bytes; /* of a text that can match, if that is known */
     int64_t steps_a_byte; /* 0 if its work is not counted */
 } expression_finder;
 
@@ -53,13 +56,30 @@ static const char *explain(int error)
     }
 }
 
+/* Partial matching has machine code of its own, which most screens never need. It goes in a copy, since other
+ * threads may be running the original. */
+static const pcre2_code *code_for(const expression_finder *f, uint32_t options)
+{
+    if (f->steps_a_byte || !(options & PCRE2_PARTIAL_HARD))
+        return f->code;
+    pcre2_code *known = f->partial_code, *made = known ? NULL : pcre2_code_copy(f->code);
+    if (!made)
+        return known ? known : f->code;
+    (void)pcre2_jit_compile(made, PCRE2_JIT_PARTIAL_HARD);
+    if (atomic_compare_exchange_strong(&((expression_finder *)f)->partial_code, &known, made))
+        return made;
+    pcre2_code_free(made);
+    return known;
+}
+
 static const char *match_all(const expression_finder *f, search *s, slice text, uint32_t options,
                              pcre2_match_data *data, pcre2_match_context *context, buf *found)
 {
     const size_t *bounds = pcre2_get_ovector_pointer(data);
+    const pcre2_code *code = code_for(f, options);
     for (uint32_t again = 0;;) {
         int result =
-            pcre2_match(f->code, (PCRE2_SPTR)text.data, text.len, s->settled, options | again, data, context);
+            pcre2_match(code, (PCRE2_SPTR)text.data, text.len, s->settled, options | again, data, context);
         if (result == PCRE2_ERROR_NOMATCH || result == PCRE2_ERROR_PARTIAL) {
             s->settled = result == PCRE2_ERROR_PARTIAL ? pcre2_get_startchar(data) : text.len;
             return NULL;
@@ -84,6 +104,8 @@ static const char *advance(const finder *base, search *s, slice text, bool last,
     if (!last && (!f->streams || text.len - s->read <= (open > EAGER_BYTES ? open / 4 : 0)))
         return NULL;
     s->read = text.len;
+    if (last && text.len < f->least_bytes)
+        return NULL;
     if (f->steps_a_byte && !s->state && !(s->state = calloc(1, sizeof(work_meter))))
         return FINDER_NO_MEMORY;
     pcre2_match_data *data = pcre2_match_data_create(1, NULL);
@@ -109,6 +131,7 @@ static const char *advance(const finder *base, search *s, slice text, bool last,
 static void destroy(finder *base)
 {
     pcre2_code_free(((expression_finder *)base)->code);
+    pcre2_code_free(((expression_finder *)base)->partial_code);
     free(base);
 }
 
@@ -146,8 +169,8 @@ finder *finder_of_form(const char *expression, bool (*confirm)(slice match), pro
         return NULL;
     f->confirm = confirm;
     f->streams = true;
-    /* PCRE2 interprets the expression where machine code cannot be made, and for the short pieces of a
-     * stream, which would not repay making it. */
+    (void)pcre2_pattern_info(f->code, PCRE2_INFO_MINLENGTH, &f->least_bytes);
+    /* PCRE2 interprets the expression where machine code cannot be made. */
     (void)pcre2_jit_compile(f->code, PCRE2_JIT_COMPLETE);
     return &f->base;
 }

@@ -1,7 +1,8 @@
 /* A finder looks for one sort of thing in a view that may still be growing. A check is a few finders. Whole
  * texts and streams go through the same code, so the two cannot disagree.
  *
- * A finder is immutable, and what changes is in a search. Reasons are static phrases that follow "the text".
+ * Any thread may use a finder, since what changes is in a search. Reasons are static phrases that follow "the
+ * text".
  */
 #pragma once
 

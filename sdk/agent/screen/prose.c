@@ -102,16 +102,34 @@ static bool take_letter(const prose_finder *f, prose_search *at, char letter, si
     return at->likely == f->window && *slot_of(f, &at->rolled, window);
 }
 
+/* Only beyond ASCII can a text spell more letters than it has bytes. */
+static bool is_too_short(const prose_finder *f, slice text)
+{
+    size_t plain = 0;
+    while (plain < text.len && plain < f->window && (uint8_t)text.data[plain] < 0x80)
+        plain++;
+    return plain == text.len && plain < f->window;
+}
+
 static const char *advance(const finder *base, search *s, slice text, bool last, buf *found)
 {
     const prose_finder *f = (const prose_finder *)base;
+    if (last && is_too_short(f, text))
+        return NULL;
     if (!s->state && !(s->state = calloc(1, sizeof(prose_search))))
         return FINDER_NO_MEMORY;
     prose_search *at = s->state;
     spelled character = {0};
     while (f->window && s->read < text.len) {
         size_t start = s->read;
-        s->read = spell_character(SPELL_LETTERS, text, start, &character);
+        char byte = text.data[start];
+        if (byte == ' ' || (byte >= 'a' && byte <= 'z')) { /* most text, which needs no spelling */
+            character.len = byte != ' ';
+            character.bytes[0] = byte;
+            s->read++;
+        } else {
+            s->read = spell_character(SPELL_LETTERS, text, start, &character);
+        }
         for (size_t i = 0; i < character.len; i++)
             if (take_letter(f, at, character.bytes[i], start))
                 finding_add(found, (finding){at->starts[(at->count - f->window) % RING], s->read,
