@@ -9,6 +9,14 @@ bool notify_is_delivered(const run_info *info)
     return info->status == RUN_COMPLETED && strcmp(info->workflow, NOTIFY_WORKFLOW) == 0;
 }
 
+bool notify_may_have_any(pawl_host *h, arena *a)
+{
+    const run_filter filter = {.id_prefix = NOTIFY_WORKFLOW ":", .limit = 1};
+    run_info *found = NULL;
+    size_t count = 0;
+    return store_list_runs(h->store, &(store_reader){a}, &filter, &found, &count) != STORE_OK || count > 0;
+}
+
 static bool is_owed(const run_info *info)
 {
     return info->status != RUN_COMPLETED && info->status != RUN_CANCELLED;

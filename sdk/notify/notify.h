@@ -19,6 +19,8 @@ const char *notify_id_prefix(arena *a, const char *root);
 /* deliver.c */
 
 bool notify_is_delivered(const run_info *info);
+/* False if the store holds no notification at all, which spares a batch a look for each of its runs. */
+bool notify_may_have_any(pawl_host *h, arena *a);
 /* Appends to the list `ids` the notifications of this run's family that are neither delivered nor cancelled.
  */
 val notify_undelivered(pawl_host *h, arena *a, const char *run_id, val ids);

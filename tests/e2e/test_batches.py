@@ -71,6 +71,7 @@ def test_only_a_different_value_is_a_different_job(pawl, folder):
 
     assert ids('{"a": 1, "b": {"c": 2, "d": "é"}}') == ids('{"b": {"d": "\\u00e9", "c": 2.0}, "a": 1}')
     unlike = ['{"a": 1, "b": 2}', '{"a": 2, "b": 1}', "[1, 2]", "[2, 1]", "[]", "{}", "1", '"1"', "1.5"]
+    unlike += ["[12]", "[[1], 2]", "[[1, 2]]", '{"a": {"b": 1}}', '{"a": {}, "b": 1}', '{"a1": 2}', '{"a": 12}']
     assert len({run.split("-")[0] for run in ids(*unlike)}) == len(unlike)
 
 

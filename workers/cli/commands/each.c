@@ -24,7 +24,13 @@ typedef struct {
     slice identity;     /* of the batch */
     map inputs;
     buf jobs;
+    buf canonical; /* of the line at hand */
 } plan;
+
+typedef struct {
+    slice key;
+    val value;
+} member;
 
 int each_read(cli *c, lines *file, bool (*take)(const lines *file, val input, slice text, void *data),
               void *data)
@@ -48,43 +54,51 @@ int each_read(cli *c, lines *file, bool (*take)(const lines *file, val input, sl
     return bad > 0 ? CODE_USAGE : CODE_OK;
 }
 
-static int compare_digests(const void *a, const void *b)
+static int compare_keys(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(digest));
+    slice left = ((const member *)a)->key, right = ((const member *)b)->key;
+    return slice_is_below(right, left) - slice_is_below(left, right);
 }
 
 /* The same for equal values: a program that writes the file anew may order keys otherwise, or write 1 as 1.0,
- * and that must not repeat the work. False if out of memory. */
-static bool digest_value(val v, digest *d)
+ * and that must not repeat the work. */
+static void write_canonical(buf *out, val v)
 {
-    bool keyed = val_kind_of(v) == VAL_OBJECT, listed = val_kind_of(v) == VAL_LIST, whole = true;
-    buf parts = {0};
+    bool keyed = val_kind_of(v) == VAL_OBJECT;
     int64_t integer = 0;
-    if (val_to_int(v, &integer))
-        buf_printf(&parts, "%" PRId64, integer);
-    else if (!keyed && !listed)
-        json_write(&parts, v, JSON_COMPACT);
-    for (size_t i = 0; whole && (keyed || listed) && i < val_len(v); i++) {
-        digest member;
-        whole = digest_value(val_at(v, i), &member);
-        if (keyed)
-            member = hash_digest((const slice[]){digest_slice(&member), val_key_at(v, i)}, 2);
-        buf_add(&parts, &member, sizeof member);
+    if (val_to_int(v, &integer)) {
+        buf_printf(out, "%" PRId64, integer);
+        return;
     }
-    whole = whole && !parts.failed;
-    if (whole && keyed && parts.len > 0)
-        qsort(parts.data, val_len(v), sizeof(digest), compare_digests);
-    *d = hash_digest((const slice[]){slice_of(keyed ? "{" : listed ? "[" : "="), buf_slice(&parts)}, 2);
-    buf_free(&parts);
-    return whole;
+    if (!keyed && val_kind_of(v) != VAL_LIST) {
+        json_write(out, v, JSON_COMPACT);
+        return;
+    }
+    buf members = {0};
+    for (size_t i = 0; i < val_len(v); i++)
+        buf_add(&members, &(member){val_key_at(v, i), val_at(v, i)}, sizeof(member));
+    out->failed |= members.failed;
+    if (keyed && members.len > 0)
+        qsort(members.data, BUF_COUNT(&members, member), sizeof(member), compare_keys);
+    buf_add_str(out, keyed ? "{" : "[");
+    for (size_t i = 0; i < BUF_COUNT(&members, member); i++) {
+        const member *m = &BUF_ITEMS(&members, member)[i];
+        if (keyed)
+            json_write_string(out, m->key);
+        write_canonical(out, m->value);
+        buf_add_str(out, ",");
+    }
+    buf_add_str(out, "]");
+    buf_free(&members);
 }
 
 static known_input *recognise(plan *p, val input)
 {
     known_input fresh = {0};
-    digest d;
-    bool hashed = digest_value(input, &d);
-    d = hash_digest((const slice[]){p->identity, digest_slice(&d)}, 2);
+    buf_truncate(&p->canonical, 0);
+    write_canonical(&p->canonical, input);
+    bool hashed = !p->canonical.failed;
+    digest d = hash_digest((const slice[]){p->identity, buf_slice(&p->canonical)}, 2);
     digest_text(&d, fresh.id, ID_CHARACTERS);
     known_input *known = hashed ? map_get(&p->inputs, slice_of(fresh.id)) : NULL;
     if (known || !hashed || !(known = ARENA_NEW(p->kept, known_input)))
@@ -120,6 +134,7 @@ static int plan_and_drive(cli *c, lines *file, drive_batch *batch)
     plan p = {.kept = frame_arena(), .prefix = prefix, .identity = val_slice(identity)};
     int code = each_read(c, file, plan_job, &p);
     map_free(&p.inputs);
+    buf_free(&p.canonical);
     batch->jobs = BUF_ITEMS(&p.jobs, drive_job);
     batch->count = BUF_COUNT(&p.jobs, drive_job);
     if (code == CODE_OK && batch->count == 0) {

@@ -58,6 +58,10 @@ static void settle_job(void *tag, pawl_val outcome, void *data)
     pass *p = data;
     if (val_failed_as(outcome, "stopped"))
         return;
+    /* A batch may have millions of lines, so of a run that went well only what will be used is kept. */
+    if (!p->cli->json && val_is_str(val_get(outcome, "status"), "completed"))
+        outcome = pawl_object("status", val_get(outcome, "status"), "output", val_get(outcome, "output"),
+                              "updated", val_get(outcome, "updated"), NULL);
     ((drive_job *)tag)->outcome = val_copy(p->kept, outcome);
     p->by_code[code_of(p, outcome)]++;
     p->settled++;
@@ -216,8 +220,10 @@ static void explain(const pass *p, int64_t started_ms)
 
 static void deliver(const pass *p)
 {
+    if (p->detach || !notify_may_have_any(p->cli->host, p->kept))
+        return;
     val ids = NULL;
-    for (size_t i = 0; i < p->batch->count && !p->detach; i++)
+    for (size_t i = 0; i < p->batch->count; i++)
         ids = notify_undelivered(p->cli->host, p->kept, p->batch->jobs[i].id, ids);
     drive_notifications(p->cli, ids);
 }
