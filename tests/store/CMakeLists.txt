@@ -1,4 +1,4 @@
-# These need only the journal. bench.c is a program of its own, and no test: see docs/store.md.
+# These need only the journal.
 add_library(store_kit STATIC kit.c cluster.c files.c model.c)
 target_link_libraries(store_kit PUBLIC pawl_journal PkgConfig::CMOCKA)
 set_property(SOURCE cluster.c PROPERTY COMPILE_DEFINITIONS PAWL_PYTHON="${PAWL_PYTHON}"
@@ -13,6 +13,3 @@ foreach(program IN LISTS programs)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 target_link_options(store_faults PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
-
-add_executable(store_bench bench.c)
-target_link_libraries(store_bench PRIVATE store_kit)
