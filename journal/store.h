@@ -366,7 +366,7 @@ typedef struct {
      * lost all its runs. No run that was claimed in an earlier term can be committed to. */
     uint64_t term;
     bool away;      /* the store could not be reached when it was last tried, so a failure may pass */
-    uint64_t owner; /* what this handle is in this term, as in store_owner; may be 0 before a claim */
+    uint64_t owner; /* what this handle is in this term, as in store_owner; 0 with no lease */
 } store_standing;
 
 store_standing store_stand(store *s); /* never blocks, and is cheap */

@@ -67,8 +67,11 @@ static mask mask_of_run(pawl_host *h, arena *a, const char *id)
 {
     store_record *start = NULL;
     size_t count = 0;
-    bool readable =
-        store_read(h->store, &(store_reader){a}, id, 1, 1, &start, &count) == STORE_OK && count > 0;
+    store_reader reader = {a};
+    store_result result = store_read(h->store, &reader, id, 1, 1, &start, &count);
+    if (result == STORE_FAILED)
+        return (mask){h, .failure = host_store_failure(a, reader.problem.message)};
+    bool readable = result == STORE_OK && count > 0;
     /* With no definition to go by, the checks that every agent has. */
     val settings = readable ? settings_of_start(a, start)
                             : val_object(a, "agent", val_object_of(a, NULL, NULL, 0), NULL);

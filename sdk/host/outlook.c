@@ -2,6 +2,10 @@
 
 #include "sdk/host/host.h"
 
+#include <poll.h>
+
+enum { PAUSE_MS = 20 };
+
 static void tell(pawl_host *h, const char *text)
 {
     arena a = {0};
@@ -27,6 +31,12 @@ void outlook_check_lease(outlook *o, pawl_host *h)
             tell(h, "the store was away, and is back");
         h->pump.failing = false;
     }
+}
+
+bool outlook_waits_out(store *s, store_result result)
+{
+    store_standing now = result == STORE_FAILED ? store_stand(s) : (store_standing){0};
+    return now.away && now.owner != 0 && poll(NULL, 0, PAUSE_MS) <= 0;
 }
 
 bool outlook_begin(outlook *o)

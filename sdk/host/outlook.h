@@ -19,6 +19,10 @@ typedef struct {
 /* If the lease was lost since the last call, this drops every run unwritten and stops its effects. */
 void outlook_check_lease(outlook *o, pawl_host *h);
 
+/* A run whose read fails is dropped with what it has not written, so no scope runs while the store is away.
+ * For one that was running when it went: true, after a pause, if the read is worth trying again. */
+bool outlook_waits_out(store *s, store_result result);
+
 /* With each batch: before its write, beside it on the same thread, and after it. The first is true if there
  * is reading to do. */
 bool outlook_begin(outlook *o);

@@ -61,19 +61,34 @@ static bool find_step(void *data, const char *name, action *act)
 
 static store_result get_row(void *data, store_reader *r, const char *key, store_row *row)
 {
-    return store_get_row(((pawl_host *)data)->store, r, key, row);
+    store *s = ((pawl_host *)data)->store;
+    store_result result;
+    do
+        result = store_get_row(s, r, key, row);
+    while (outlook_waits_out(s, result));
+    return result;
 }
 
 static store_result read_blobs(void *data, store_reader *r, const digest *head, store_blob **blobs,
                                size_t *count)
 {
-    return store_read_blobs(((pawl_host *)data)->store, r, head, blobs, count);
+    store *s = ((pawl_host *)data)->store;
+    store_result result;
+    do
+        result = store_read_blobs(s, r, head, blobs, count);
+    while (outlook_waits_out(s, result));
+    return result;
 }
 
 static store_result list_rows(void *data, store_reader *r, const char *prefix, size_t limit, store_row **rows,
                               size_t *count)
 {
-    return store_list_rows(((pawl_host *)data)->store, r, prefix, limit, rows, count);
+    store *s = ((pawl_host *)data)->store;
+    store_result result;
+    do
+        result = store_list_rows(s, r, prefix, limit, rows, count);
+    while (outlook_waits_out(s, result));
+    return result;
 }
 
 bool pump_open(pump *p, pawl_host *host)
@@ -204,7 +219,7 @@ bool pump_turn(pump *p)
     }
     p->next.failed = false;
     /* Commits that are ready go first, so that the disk is busy while the other runs take their turn. */
-    if (p->writing || p->next.len == 0)
+    if ((p->writing || p->next.len == 0) && !p->outlook.standing.away)
         driver_turn(p->driver, &p->next);
     if (p->writing)
         return false;
@@ -353,11 +368,12 @@ void pump_written(pump *p)
 
 int64_t pump_next_work_ms(const pump *p)
 {
+    int64_t driver_ms = p->outlook.standing.away ? 0 : driver_next_turn_ms(p->driver);
     if (p->writing)
-        return p->landed.len > 0 ? 1 : driver_next_turn_ms(p->driver);
+        return p->landed.len > 0 ? 1 : driver_ms;
     if (p->next.len > 0 || p->outlook.wanted || (p->claim_wanted && driver_room(p->driver) > 0))
         return 1;
-    return time_earlier(driver_next_turn_ms(p->driver), p->wake_ms);
+    return time_earlier(driver_ms, p->wake_ms);
 }
 
 int64_t pump_next_turn_ms(const pump *p)

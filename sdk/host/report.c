@@ -60,7 +60,10 @@ val report_requests(pawl_host *h, arena *a, const run_info *of, bool overdue)
     for (size_t i = 0; i < count; i++) {
         const char *key = arena_printf(a, REQUEST_ROWS "%s", strrchr(rows[i].key, '/') + 1);
         store_row row;
-        if (!key || store_get_row(h->store, &reader, key, &row) != STORE_OK || row.version == 0)
+        result = key ? store_get_row(h->store, &reader, key, &row) : STORE_FAILED;
+        if (result == STORE_FAILED)
+            return host_store_failure(a, key ? reader.problem.message : NULL);
+        if (result != STORE_OK)
             continue;
         request q = request_unpack(a, row.body);
         if ((overdue || !report_is_overdue(h, &q)) && !report_is_withdrawn(h, a, &q) &&
