@@ -1,5 +1,6 @@
 /* `verify`, `backup`, `restore` and `compact`. They open no host, and read the store only in a child process.
  */
+#include "journal/store.h"
 #include "sdk/frame.h"
 #include "workers/cli/apart.h"
 #include "workers/cli/commands/commands.h"
@@ -42,7 +43,7 @@ static int put_whole(cli *c, const char *before, const char *location, val repor
     if (c->json)
         pen_json(&c->out, report);
     else
-        pen_line(&c->out, INK_PLAIN, "%s %s: %s, %s and %s, all whole.", before, location,
+        pen_line(&c->out, INK_PLAIN, "%s %s: %s, %s and %s, all whole.", before, cli_printable(location),
                  count_of(report, "runs", "run").text, count_of(report, "records", "record").text,
                  count_of(report, "rows", "row").text);
     return CODE_OK;
@@ -74,6 +75,9 @@ static int backup(cli *c)
 static int restore(cli *c)
 {
     val report = NULL;
+    if (!store_is_folder(cli_store(c)))
+        return cli_fail(c, CODE_USAGE,
+                        "a backup is restored into a folder, from where `migrate` can move it");
     int code = check_store(c, c->operands[0], "nothing was restored, so try another backup", &report);
     return code ? code : copy(c, c->operands[0], cli_store(c), "Restored to");
 }
@@ -83,6 +87,8 @@ static int compact(cli *c)
     problem p;
     uint64_t before = 0, after = 0;
     val report = NULL;
+    if (!store_is_folder(cli_store(c)) && !store_compact(cli_store(c), &before, &after, &p))
+        return cli_fail(c, CODE_USAGE, "%s", p.message);
     int code = check_store(c, cli_store(c), "it was left as it is, since a copy could lose more", &report);
     if (code)
         return code;
