@@ -1,20 +1,30 @@
 """Fixtures for using the built programs as a person would, each test in an empty folder of its own."""
 
+import os
 import sys
 from pathlib import Path
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "servers"))
+sys.path[:0] = [str(Path(__file__).parent.parent / name) for name in ("postgres", "servers")]
 pytest.register_assert_rewrite("harness", "served")
 
-from harness import BUILD, Folder, Program  # noqa: E402
+from harness import BUILD, Folder, Program, start_postgres  # noqa: E402
 from served import Server  # noqa: E402
 
 
+@pytest.fixture(scope="session")
+def database():
+    with start_postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, request):
+    """With PAWL_TEST_POSTGRES set, its programs use a new store in PostgreSQL."""
     made = Folder(tmp_path)
+    if os.environ.get("PAWL_TEST_POSTGRES"):
+        made.store = request.getfixturevalue("database").new_store(lease_ms=3000)
     yield made
     made.end_processes()
 

@@ -11,6 +11,8 @@ import termios
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PAWL_BUILD", ROOT / "build")).resolve()
 COMPLETED, FAILED, BAD_INPUT, NEEDS_SOMEONE, CANCELLED, INTERRUPTED = 0, 1, 2, 3, 4, 130
@@ -25,12 +27,24 @@ cat
 """
 
 
-def wait_until(condition):
+def wait_until(condition, pause=0.01):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
+
+
+def start_postgres(**how):
+    """A Cluster of tests/postgres. It skips the test if there can be none, or this build cannot use it."""
+    import cluster
+
+    command = [BUILD / "pawl", "ls", "--store", "postgres://[malformed"]
+    if "built without" in subprocess.run(command, capture_output=True, text=True).stderr:
+        pytest.skip("this build has no PostgreSQL back end")
+    if cluster.MISSING:
+        pytest.skip(cluster.MISSING)
+    return cluster.Cluster(**how)
 
 
 def tool(name, **keys):
@@ -47,11 +61,15 @@ def plan(*actions):
 
 
 class Folder:
-    def __init__(self, path):
-        self.path = path
+    """Its programs use the store at the URL `store`, or else ./.pawl."""
+
+    def __init__(self, path, store=None):
+        self.path, self.store = path, store
         self.processes = []
 
     def __truediv__(self, name):
+        if self.store and str(name).startswith(".pawl"):
+            pytest.skip("it handles the files of a store in a folder")
         return self.path / name
 
     def write(self, name, content=""):
@@ -96,14 +114,15 @@ class Folder:
 
 
 class Program:
-    def __init__(self, path, folder):
-        self.path, self.folder = path, folder
+    def __init__(self, path, folder, prefix=()):
+        self.path, self.folder, self.prefix = path, folder, prefix
 
     def start(self, *arguments, env=None, **how):
         inherited = {name: value for name, value in os.environ.items() if name != "PAWL_STORE"}
+        inherited |= {"PAWL_STORE": self.folder.store} if self.folder.store else {}
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(
-            [self.path, *arguments],
+            [*self.prefix, self.path, *arguments],
             cwd=self.folder.path,
             env=inherited | {"NO_COLOR": "1", "TERM": "xterm"} | (env or {}),
             encoding="utf-8",
