@@ -137,7 +137,7 @@ def test_an_outage_stops_steps_tools_and_model_calls_and_fails_nothing(hasty, fo
         server = Server(hasty)
         folder.hold("step"), folder.hold("slow")
         hasty.queue("step", "step")
-        pawl("run", folder.agent(tool("slow")), "Go.", "--id", "tool", "--detach")
+        pawl("run", folder.agent(tool("slow", effect="read")), "Go.", "--id", "tool", "--detach")
         remote = {"provider": "openai", "name": "any", "base_url": model.url}
         pawl(
             "run",
