@@ -84,6 +84,7 @@ void tree_free(tree *t)
     LIST_EACH(&t->signals, entry, link, signal)
         entry_free(t, signal);
     map_free(&t->nodes);
+    map_free(&t->newest_signals);
     *t = (tree){0};
 }
 
@@ -146,6 +147,18 @@ static tree_result apply_begin(tree *t, const store_record *record, const val *f
     return TREE_OK;
 }
 
+static void consume_signal(tree *t, slice name)
+{
+    entry *newest = map_get(&t->newest_signals, name);
+    if (!newest)
+        return;
+    entry *oldest = newest->next_alike;
+    newest->next_alike = oldest->next_alike;
+    if (oldest == newest)
+        map_remove(&t->newest_signals, name);
+    entry_free(t, oldest);
+}
+
 static tree_result apply_end(tree *t, arena *scratch, const store_record *record, const val *fields)
 {
     node *n = find_open(t, fields[END_CALL]);
@@ -156,7 +169,7 @@ static tree_result apply_end(tree *t, arena *scratch, const store_record *record
         return TREE_NO_MEMORY;
     n->flags = (unsigned)val_int_or(fields[END_FLAGS], 0);
     if (n->flags & ENDED_SIGNALLED)
-        entry_free(t, tree_signal(t, node_name(scratch, n)));
+        consume_signal(t, slice_of(node_name(scratch, n)));
     if (t->whole)
         return TREE_OK;
     map_remove(&t->nodes, id_key(&n->id));
@@ -184,9 +197,16 @@ static tree_result apply_note(tree *t, const store_record *record, const val *fi
 static tree_result apply_signal(tree *t, const store_record *record, const val *fields)
 {
     entry *signal = entry_new(t, record, val_slice(fields[SIGNAL_NAME]));
-    if (signal)
-        list_push(&t->signals, &signal->link);
-    return signal ? TREE_OK : TREE_NO_MEMORY;
+    entry *before = signal ? map_get(&t->newest_signals, slice_of(signal->tag)) : NULL;
+    if (!signal || !map_put(&t->newest_signals, slice_of(signal->tag), signal)) {
+        entry_free(t, signal);
+        return TREE_NO_MEMORY;
+    }
+    signal->next_alike = before ? before->next_alike : signal;
+    if (before)
+        before->next_alike = signal;
+    list_push(&t->signals, &signal->link);
+    return TREE_OK;
 }
 
 void node_drop(node *n)
@@ -302,10 +322,8 @@ tree_result tree_load(tree *t, const store_record *records, size_t count)
 
 entry *tree_signal(const tree *t, const char *name)
 {
-    LIST_EACH(&t->signals, entry, link, signal)
-        if (strcmp(signal->tag, name) == 0)
-            return signal;
-    return NULL;
+    const entry *newest = map_get(&t->newest_signals, slice_of(name));
+    return newest ? newest->next_alike : NULL;
 }
 
 node *node_next_child(const node *parent, const node *previous)

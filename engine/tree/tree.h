@@ -15,11 +15,12 @@
 #define NEED_TAG "need:"
 
 /* A record that is kept. */
-typedef struct {
+typedef struct entry {
     list_link link;
     store_record record;
-    const char *tag; /* of a note, or the name of a signal */
-    bool dropped;    /* by a rewind */
+    const char *tag;          /* of a note, or the name of a signal */
+    struct entry *next_alike; /* unread signals of one name form a ring, from the oldest to the newest */
+    bool dropped;             /* by a rewind */
 } entry;
 
 typedef struct node {
@@ -39,8 +40,9 @@ typedef struct node {
 typedef struct {
     bool whole; /* keep everything, for history, rewinds and checks. Set it before the first record. */
     node *root;
-    map nodes;    /* by id; only open ones unless `whole` */
-    list signals; /* unread, oldest first */
+    map nodes;          /* by id; only open ones unless `whole` */
+    list signals;       /* unread, oldest first */
+    map newest_signals; /* by name */
     uint64_t next_id;
     size_t kept_bytes, applied_bytes;
 } tree;

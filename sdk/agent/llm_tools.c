@@ -31,16 +31,19 @@ static size_t find(const toolbox *box, const char *name)
     return i;
 }
 
-val toolbox_open(toolbox *box, arena *a, const pawl_tool *tools, size_t count)
+static val offer_all(toolbox *box, arena *a, size_t count, map *names)
 {
-    *box = (toolbox){tools};
     for (size_t i = 0; i < count; i++) {
-        const pawl_tool *tool = tools ? &tools[i] : NULL;
+        const pawl_tool *tool = box->tools ? &box->tools[i] : NULL;
         const char *name = !tool ? NULL : tool->name ? tool->name : tool->step ? tool->step->name : NULL;
         if (!tool || !call_name_is_valid(name) || !tool->step == !tool->workflow)
             return val_fail(a, "invalid", "tool %zu needs a name, and either a step or a workflow", i + 1);
-        if (find(box, name) < i)
+        if (map_get(names, slice_of(name)))
             return val_fail(a, "invalid", "two tools are named \"%s\"", name);
+        if (!map_put(names, slice_of(name), box)) {
+            a->failed = true;
+            return val_out_of_memory();
+        }
         const char *text = tool->parameters ? tool->parameters : NO_PARAMETERS;
         val parameters = tool->unchecked ? json_parse(a, slice_of(text)) : flow_schema(a, text, name);
         if (val_failed(parameters))
@@ -53,6 +56,15 @@ val toolbox_open(toolbox *box, arena *a, const pawl_tool *tools, size_t count)
             return box->offered;
     }
     return NULL;
+}
+
+val toolbox_open(toolbox *box, arena *a, const pawl_tool *tools, size_t count)
+{
+    map names = {0};
+    *box = (toolbox){tools};
+    val failure = offer_all(box, a, count, &names);
+    map_free(&names);
+    return failure;
 }
 
 bool toolbox_only_polls(const toolbox *box, val calls)

@@ -181,16 +181,18 @@ val tools_read(arena *a, const node *n, const char *key)
         return NULL;
     if (val_kind_of(n->value) != VAL_LIST)
         return key_misfit(a, n, key, "a list, in which each tool starts with \"- name:\"");
-    val tools = NULL;
+    val tools = NULL, lines_by_name = NULL;
     for (size_t i = 0; i < n->count; i++) {
         val tool = read_tool(a, n->members[i].value);
         if (val_failed(tool))
             return tool;
-        for (size_t j = 0; j < i; j++)
-            if (val_equal(val_get(val_at(tools, j), "name"), val_get(tool, "name")))
-                return node_fail(a, n->members[i].value,
-                                 "the tool on line %zu is named \"%s\" too; rename one",
-                                 n->members[j].value->line, val_slice(val_get(tool, "name")).data);
+        const char *name = val_get_str(tool, "name");
+        if (val_get(lines_by_name, name))
+            return node_fail(a, n->members[i].value, "the tool on line %zu is named \"%s\" too; rename one",
+                             (size_t)val_int_or(val_get(lines_by_name, name), 0), name);
+        lines_by_name = val_with(a, lines_by_name, name, val_int(a, (int64_t)n->members[i].value->line));
+        if (val_failed(lines_by_name))
+            return lines_by_name;
         tools = val_append(a, tools, tool);
     }
     return tools;
