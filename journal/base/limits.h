@@ -19,19 +19,20 @@
 #define LIMIT_STARVED_ATTEMPTS 3      /* attempts at one step that may run out of memory without counting */
 #define LIMIT_SCHEDULE_NAME_BYTES 160 /* which leaves room for the time in its runs' ids */
 #define LIMIT_INTERVAL_LEAST_MS 1000  /* of a schedule */
-#define LIMIT_INTERVAL_MS (366L * 86400000) /* likewise, at most */
-#define LIMIT_ZONE_BYTES (1024L * 1024)     /* a time zone's file */
-#define LIMIT_NOTIFY_ATTEMPTS 100           /* to deliver a notification, unless its target says */
-#define LIMIT_NOTIFY_DETAIL_BYTES 65536     /* the request, output or error that one carries */
-#define LIMIT_STEP_THREADS 256              /* step bodies that block at the same time */
-#define LIMIT_COMMAND_ERROR_BYTES 2000      /* the end of a program's standard error that a failure quotes */
-#define LIMIT_COMMAND_GRACE_MS 1000         /* between SIGTERM and SIGKILL */
-#define LIMIT_SECRET_LEAST_BYTES 4          /* shorter values are not hidden */
-#define LIMIT_CHECK_STEPS 4000000L          /* steps that a check's pattern may take on any text */
-#define LIMIT_CHECK_STEPS_A_BYTE 16  /* and more for each byte of it, beyond one a byte of the pattern */
-#define LIMIT_PROSE_STRETCH_BYTES 80 /* letters and digits in a row that repeat the system prompt */
-#define LIMIT_PROSE_LEAST_BYTES 32   /* a system prompt with fewer is not looked for */
-#define LIMIT_KEY_LEAST_BYTES 8      /* likewise for a model's key, where people put words such as "none" */
+#define LIMIT_INTERVAL_MS (366L * 86400000)    /* likewise, at most */
+#define LIMIT_ZONE_BYTES (1024L * 1024)        /* a time zone's file */
+#define LIMIT_NOTIFY_ATTEMPTS 100              /* to deliver a notification, unless its target says */
+#define LIMIT_NOTIFY_DETAIL_BYTES 65536        /* the request, output or error that one carries */
+#define LIMIT_STEP_THREADS 256                 /* step bodies that block at the same time */
+#define LIMIT_OUTPUT_BYTES (32L * 1024 * 1024) /* of a program, request or MCP tool, unless it says */
+#define LIMIT_COMMAND_ERROR_BYTES 2000 /* the end of a program's standard error that a failure quotes */
+#define LIMIT_COMMAND_GRACE_MS 1000    /* between SIGTERM and SIGKILL */
+#define LIMIT_SECRET_LEAST_BYTES 4     /* shorter values are not hidden */
+#define LIMIT_CHECK_STEPS 4000000L     /* steps that a check's pattern may take on any text */
+#define LIMIT_CHECK_STEPS_A_BYTE 16    /* and more for each byte of it, beyond one a byte of the pattern */
+#define LIMIT_PROSE_STRETCH_BYTES 80   /* letters and digits in a row that repeat the system prompt */
+#define LIMIT_PROSE_LEAST_BYTES 32     /* a system prompt with fewer is not looked for */
+#define LIMIT_KEY_LEAST_BYTES 8        /* likewise for a model's key, where people put words such as "none" */
 #define LIMIT_SKILL_MESSAGE_BYTES (16L * 1024 * 1024) /* a skill's result, question or scraped page */
 #define LIMIT_SKILL_QUESTIONS 1000                    /* approvals in one call of a skill */
 #define LIMIT_SKILLS_KEPT 32                          /* processes that wait for an answer */
@@ -46,13 +47,16 @@
 #define LIMIT_YAML_BYTES (16L * 1024 * 1024)         /* an agent, model or policy file */
 #define LIMIT_YAML_MERGED_KEYS 100000                /* keys that `<<` copies in one file */
 #define LIMIT_BATCH_BYTES (1L << 30)                 /* a file for --each */
-#define LIMIT_BRANCHES 1024 /* branches of one fork, or tool calls of one reply, at work at once */
+#define LIMIT_BATCH_ID_BYTES 100   /* its --id, which leaves room for the rest of its runs' ids */
+#define LIMIT_BATCH_PARALLEL 65536 /* runs of a batch that are driven at once */
+#define LIMIT_BRANCHES 1024        /* branches of one fork, or tool calls of one reply, at work at once */
 #define LIMIT_LIVE_SCOPES \
     24000 /* scopes in one process, past which forks narrow; each takes two mappings \
            */
 #define LIMIT_TOOL_RESULT_CHARS 100000              /* of a tool's result, that a model is shown */
 #define LIMIT_REPEATED_ROUNDS 5                     /* replies in a row that make the same tool calls */
 #define LIMIT_TOOL_NAME_BYTES 64                    /* what providers accept */
+#define LIMIT_HANDLER_NAME_BYTES 100                /* of a handler or a check */
 #define LIMIT_MCP_MESSAGE_BYTES (32L * 1024 * 1024) /* one message from an MCP server */
 #define LIMIT_MCP_TOOLS 1024                        /* tools that one server lists */
 #define LIMIT_MCP_PAGES 1024                        /* pages that it lists them on */

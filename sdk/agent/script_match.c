@@ -1,16 +1,12 @@
 #include "sdk/agent/script_match.h"
 
 #include "engine/value/json.h"
+#include "journal/base/limits.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    MOST_NESTED_GROUPS = 32,
-    MOST_HEAP_KB = 64 * 1024
-}; /* patterns are compiled on a scope's small stack */
 
 /* Patterns */
 
@@ -27,7 +23,7 @@ static val compile(script_pattern *p, const field_place *at, slice pattern)
     PCRE2_SIZE offset = 0;
     pcre2_compile_context *context = pcre2_compile_context_create(NULL);
     if (context) {
-        pcre2_set_parens_nest_limit(context, MOST_NESTED_GROUPS);
+        pcre2_set_parens_nest_limit(context, LIMIT_PATTERN_DEPTH);
         p->code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.len,
                                 PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF, &code, &offset, context);
     }
@@ -43,7 +39,7 @@ static val search(script_pattern *p, const field_place *at, slice subject)
     pcre2_match_context *context = pcre2_match_context_create(NULL);
     if (!context)
         return val_out_of_memory();
-    pcre2_set_heap_limit(context, MOST_HEAP_KB);
+    pcre2_set_heap_limit(context, LIMIT_PATTERN_HEAP_KIB);
     int code = pcre2_match(p->code, (PCRE2_SPTR)subject.data, subject.len, 0, 0, p->groups, context);
     pcre2_match_context_free(context);
     p->subject = subject;

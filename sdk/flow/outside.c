@@ -4,12 +4,12 @@
 #include "journal/base/limits.h"
 #include "sdk/flow/secret_names.h"
 
-enum { USUAL_TIMEOUT_MS = 60000, USUAL_OUTPUT_BYTES = 1024 * 1024 };
+enum { USUAL_TIMEOUT_MS = 60000 };
 
 static val build_request(scope *c, arena *a, const action *act)
 {
     const outside *o = act->data;
-    int64_t most = o->max_output_bytes > 0 ? o->max_output_bytes : USUAL_OUTPUT_BYTES;
+    int64_t most = o->max_output_bytes > 0 ? o->max_output_bytes : LIMIT_OUTPUT_BYTES;
     val request = val_copy(a, o->input);
     for (size_t i = 0; i < val_len(o->settings); i++)
         request = val_with(a, request, val_key_at(o->settings, i).data, val_copy(a, val_at(o->settings, i)));

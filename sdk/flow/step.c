@@ -1,12 +1,13 @@
 #include "sdk/flow/step.h"
 
+#include "journal/base/limits.h"
 #include "sdk/flow/flow.h"
 #include "sdk/flow/secret_names.h"
 #include "sdk/host/plugins.h"
 
 #include <string.h>
 
-enum { USUAL_COMMAND_TIMEOUT_MS = 60000, USUAL_OUTPUT_BYTES = 1024 * 1024 };
+enum { USUAL_COMMAND_TIMEOUT_MS = 60000 };
 
 static action with_retries(action act, const pawl_retry_opts *retry)
 {
@@ -93,7 +94,7 @@ static val command_request(scope *c, arena *a, const action *act)
     request = val_with(a, request, "timeout_ms",
                        val_int(a, opts->timeout_ms > 0 ? opts->timeout_ms : USUAL_COMMAND_TIMEOUT_MS));
     return val_with(a, request, "max_output_bytes",
-                    val_int(a, opts->max_output_bytes > 0 ? opts->max_output_bytes : USUAL_OUTPUT_BYTES));
+                    val_int(a, opts->max_output_bytes > 0 ? opts->max_output_bytes : LIMIT_OUTPUT_BYTES));
 }
 
 pawl_val pawl_exec(pawl_ctx *c, const char *name, const pawl_exec_opts *opts)

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { USUAL_PARALLEL = 256, MOST_PARALLEL = 65536, MOST_HOPS = 4 };
+enum { USUAL_PARALLEL = 256, MOST_HOPS = 4 };
 
 typedef struct {
     watch watch;
@@ -347,9 +347,9 @@ pawl_val pawl_batch(pawl_host *h, const char *workflow, const pawl_batch_opts *o
     batching b = {h, *opts};
     if (workflow && (result = start_template(h, a, workflow, opts->name, opts->settings, &b.template)))
         return result;
-    size_t count = opts->parallel == 0              ? USUAL_PARALLEL
-                   : opts->parallel < MOST_PARALLEL ? opts->parallel
-                                                    : MOST_PARALLEL;
+    size_t count = opts->parallel == 0                     ? USUAL_PARALLEL
+                   : opts->parallel < LIMIT_BATCH_PARALLEL ? opts->parallel
+                                                           : LIMIT_BATCH_PARALLEL;
     b.opts.parallel = count;
     b.slots = calloc(count, sizeof *b.slots);
     b.ops = calloc(count, sizeof *b.ops);

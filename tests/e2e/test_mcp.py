@@ -232,7 +232,6 @@ def test_a_call_that_takes_too_long_is_withdrawn(pawl, folder, each):
         ({"result": 5}, "is not the result of a tool"),
         ({"result": {"resultType": "input_required"}}, "asked for more input over 8 times"),
         ({"do": "refuse"}, 'Error (mcp): the MCP server "s": No: unset (error -32603)'),
-        ({"do": "flood", "bytes": 2**20 + 1}, "the call succeeded, with more than 1048576 bytes"),
         ({"do": "flood", "bytes": 2**25 + 1}, "a message that is too large"),
     ],
 )
@@ -240,6 +239,11 @@ def test_what_the_model_sees_of_a_result(pawl, folder, stdio, arguments, seen):
     agent(folder, stdio(), call(**{"do": "return"} | arguments))
     output = pawl.json(*RUN)["output"]
     assert output == seen or (output.startswith("Error (") and seen in output)
+
+
+def test_a_result_past_the_servers_own_limit_is_refused(pawl, folder, stdio):
+    agent(folder, stdio() | {"max_output_bytes": 1000}, call(do="flood", bytes=1001))
+    assert "the call succeeded, with more than 1000 bytes" in pawl.json(*RUN)["output"]
 
 
 def test_large_arguments_and_results_pass_whole(pawl, folder, each):

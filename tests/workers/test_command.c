@@ -188,7 +188,7 @@ static void output_may_reach_its_limit_but_not_pass_it(void **state)
     (void)state;
     assert_string_equal(output(run("printf 12345", "'max_output_bytes': 5")), "12345");
     assert_failure(run("printf 123456", "'max_output_bytes': 5"), "limit", EFFECT_FINAL, "more than 5 bytes");
-    assert_failure(run("yes", ""), "limit", EFFECT_FINAL, "was stopped for writing more than 1048576 bytes");
+    assert_failure(run("yes", ""), "limit", EFFECT_FINAL, "was stopped for writing more than 33554432 bytes");
 }
 
 static void a_once_program_that_writes_too_much_is_left_to_finish(void **state)

@@ -1,5 +1,6 @@
 #include "workers/agentfile/handlers.h"
 
+#include "journal/base/limits.h"
 #include "sdk/agent/script_match.h"
 #include "sdk/agent/turn/extensions.h"
 #include "workers/agentfile/tools.h"
@@ -10,8 +11,8 @@
 
 val handlers_read_name(arena *a, const node *n, const char *key)
 {
-    if (n->text && (val_len(n->text) == 0 || val_len(n->text) > EXTENSION_LONGEST_NAME))
-        return node_fail(a, n, "a name in \"%s\" must have 1 to %d bytes", key, EXTENSION_LONGEST_NAME);
+    if (n->text && (val_len(n->text) == 0 || val_len(n->text) > LIMIT_HANDLER_NAME_BYTES))
+        return node_fail(a, n, "a name in \"%s\" must have 1 to %d bytes", key, LIMIT_HANDLER_NAME_BYTES);
     return key_word(a, n, key);
 }
 

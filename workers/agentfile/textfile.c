@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <iconv.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool starts_with(const buf *text, const char *mark)
@@ -16,6 +17,9 @@ static bool starts_with(const buf *text, const char *mark)
 /* Returns an errno, or 0. */
 static int read_all(int fd, size_t max_bytes, buf *text)
 {
+    struct stat file;
+    if (fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && (uint64_t)file.st_size > max_bytes)
+        return EFBIG;
     char piece[16384];
     for (;;) {
         ssize_t len = read(fd, piece, sizeof piece);

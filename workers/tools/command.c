@@ -17,7 +17,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { USUAL_TIMEOUT_MS = 60000, USUAL_OUTPUT_BYTES = 1024 * 1024, POLL_MS = 10, READ_BYTES = 64 * 1024 };
+enum { USUAL_TIMEOUT_MS = 60000, POLL_MS = 10, READ_BYTES = 64 * 1024 };
 
 /* Why we are ending the program. */
 typedef enum { CUT_NOT, CUT_CANCELLED, CUT_TIMEOUT, CUT_OUTPUT } cut_reason;
@@ -347,7 +347,7 @@ void command_start(uv_loop_t *loop, effect *e)
         finish_effect(e, val_out_of_memory(), EFFECT_MAY_RETRY);
         return;
     }
-    int64_t max_output_bytes = positive_or(val_get(e->input, "max_output_bytes"), USUAL_OUTPUT_BYTES);
+    int64_t max_output_bytes = positive_or(val_get(e->input, "max_output_bytes"), LIMIT_OUTPUT_BYTES);
     c->effect = e;
     c->program = "a command";
     c->timeout_ms = positive_or(val_get(e->input, "timeout_ms"), USUAL_TIMEOUT_MS);

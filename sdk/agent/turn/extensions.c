@@ -1,6 +1,7 @@
 #include "sdk/agent/turn/extensions.h"
 
 #include "engine/scope/call.h"
+#include "journal/base/limits.h"
 #include "sdk/agent/llm_tools.h"
 #include "sdk/host/host.h"
 #include "sdk/host/plugins.h"
@@ -29,10 +30,10 @@ static const extension *find(const pawl_app *app, val description)
 static void add(pawl_app *app, const char *kind, const char *name, val details, extension added)
 {
     arena *a = &app->arena;
-    if (!name || !call_name_is_valid(name) || strlen(name) > EXTENSION_LONGEST_NAME ||
+    if (!name || !call_name_is_valid(name) || strlen(name) > LIMIT_HANDLER_NAME_BYTES ||
         (!added.fn && !added.tool.name)) {
         app_note_mistake(app, val_fail(a, "invalid", "a %s needs a name of 1 to %d bytes, and a function",
-                                       kind, EXTENSION_LONGEST_NAME));
+                                       kind, LIMIT_HANDLER_NAME_BYTES));
         return;
     }
     added.description = val_with(a, val_with(a, details, "kind", val_str(a, kind)), "name", val_str(a, name));

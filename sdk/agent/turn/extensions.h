@@ -6,8 +6,6 @@
 
 #include <pawl/agent.h>
 
-enum { EXTENSION_LONGEST_NAME = 100 };
-
 typedef struct {
     val description;
     pawl_fn fn;

@@ -20,7 +20,7 @@ typedef struct {
         query_env; /* objects from the name of a header, or parameter, to that of a variable */
     const char *idempotency_header; /* NULL means Idempotency-Key */
     int64_t timeout_ms;             /* for each attempt; 0 means 60,000 */
-    int64_t max_output_bytes;       /* of the reply's body; 0 means 1 MiB */
+    int64_t max_output_bytes;       /* of the reply's body; 0 means 32 MiB */
     bool once;                      /* if the server may have acted on it, wait as `in_doubt` */
     pawl_retry_opts retry;
     const char *secret_env; /* signs each attempt, as Standard Webhooks lays down */

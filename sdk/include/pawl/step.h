@@ -72,7 +72,7 @@ typedef struct {
     pawl_val env;             /* an object of variables to set */
     pawl_val pass_env;        /* a list of names to pass on from this process, read at each attempt */
     int64_t timeout_ms;       /* 0 means 60,000 */
-    int64_t max_output_bytes; /* 0 means 1 MiB */
+    int64_t max_output_bytes; /* 0 means 32 MiB */
     bool once;
     pawl_retry_opts retry;
     PAWL_RESERVED;

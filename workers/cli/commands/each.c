@@ -2,6 +2,7 @@
  * the runs that it started even after other lines were mended, added or moved. */
 #include "engine/value/json.h"
 #include "journal/base/hash.h"
+#include "journal/base/limits.h"
 #include "journal/base/map.h"
 #include "sdk/frame.h"
 #include "workers/cli/commands/commands.h"
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NAMED_LINES = 20, ID_CHARACTERS = 20, MOST_PREFIX_BYTES = 100 };
+enum { MOST_NAMED_LINES = 20, ID_CHARACTERS = 20 };
 enum { UNATTENDED_ATTEMPTS = 16 }; /* the waits between them come to about eight minutes */
 
 typedef struct {
@@ -186,8 +187,8 @@ int run_each(cli *c, const char *workflow, const char *name, val settings)
         .workflow = workflow, .name = name, .settings = settings, .parallel = name ? AGENTS_AT_ONCE : 0};
     if (!cli_count(c, "parallel", &batch.parallel))
         return CODE_USAGE;
-    if (cli_value(c, "id") && strlen(cli_value(c, "id")) > MOST_PREFIX_BYTES)
-        return cli_fail(c, CODE_USAGE, "with --each, --id takes up to %d characters", MOST_PREFIX_BYTES);
+    if (cli_value(c, "id") && strlen(cli_value(c, "id")) > LIMIT_BATCH_ID_BYTES)
+        return cli_fail(c, CODE_USAGE, "with --each, --id takes up to %d characters", LIMIT_BATCH_ID_BYTES);
     lines file;
     val failure = lines_open(frame_arena(), cli_value(c, "each"), &file);
     batch.file = file.name;
