@@ -99,10 +99,8 @@ static const entry *signal_in_time(const run *r, const char *name, int64_t until
 static void take_turn(scope *c, const entry *signal, const char *name)
 {
     int64_t now_ms = run_now(c->run);
-    waiting w = {WAIT_SIGNAL, time_earlier(signal->record.time_ms, now_ms), .name = name, .rank = 1};
-    for (const list_link *older = signal->link.prev; older; older = older->prev)
-        w.rank++;
-    scope_wait(c, w);
+    scope_wait(c, (waiting){WAIT_SIGNAL, time_earlier(signal->record.time_ms, now_ms), .name = name,
+                            .rank = signal->arrival});
 }
 
 /* NULL after a cancel or the timeout. */

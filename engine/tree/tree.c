@@ -205,6 +205,7 @@ static tree_result apply_signal(tree *t, const store_record *record, const val *
     signal->next_alike = before ? before->next_alike : signal;
     if (before)
         before->next_alike = signal;
+    signal->arrival = t->signals.last ? LIST_ITEM(t->signals.last, entry, link)->arrival + 1 : 1;
     list_push(&t->signals, &signal->link);
     return TREE_OK;
 }

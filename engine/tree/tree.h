@@ -20,6 +20,7 @@ typedef struct entry {
     store_record record;
     const char *tag;          /* of a note, or the name of a signal */
     struct entry *next_alike; /* unread signals of one name form a ring, from the oldest to the newest */
+    uint32_t arrival;         /* of a signal: from 1, in the order in which they came */
     bool dropped;             /* by a rewind */
 } entry;
 
