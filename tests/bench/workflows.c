@@ -34,7 +34,11 @@ pawl_val must(pawl_val result)
 static pawl_val produce(pawl_io *io, pawl_val input)
 {
     (void)io, (void)input;
-    return pawl_strf("%0*" PRId64, PAYLOAD_BYTES, ++bodies);
+    char text[PAYLOAD_BYTES], *digit = text + sizeof text;
+    memset(text, '0', sizeof text);
+    for (int64_t number = ++bodies; number > 0; number /= 10)
+        *--digit = (char)('0' + number % 10);
+    return pawl_strn(text, sizeof text);
 }
 
 /* Random letters, so that a store which compresses gains no more than the peers' do. */
