@@ -142,17 +142,11 @@ static pawl_val loop(pawl_ctx *c, pawl_val count)
     return pawl_loop(c, "down", count_down, count);
 }
 
-static pawl_val send_all(pawl_ctx *c, pawl_val order)
-{
-    for (int64_t i = 0; i < pawl_get_int(order, "count"); i++)
-        pawl_send(c, pawl_get_str(order, "to"), i % 2 ? "odd" : "even", pawl_int(i));
-    return pawl_null();
-}
-
 /* All are sent before any is read, and they are read in another order. */
 static pawl_val signals(pawl_ctx *c, pawl_val count)
 {
-    pawl_child(c, "send-all", pawl_object("to", pawl_get(pawl_current(), "id"), "count", count, NULL), NULL);
+    for (int64_t i = 0; i < pawl_as_int(count); i++)
+        pawl_send(c, pawl_get_str(pawl_current(), "id"), i % 2 ? "odd" : "even", pawl_int(i));
     for (int64_t first = 1; first >= 0; first--)
         for (int64_t i = first; i < pawl_as_int(count); i += 2)
             if (pawl_as_int(pawl_receive(c, first ? "odd" : "even", NULL)) != i)
@@ -166,10 +160,10 @@ void pawl_setup(pawl_app *app)
         const char *name;
         pawl_fn fn;
     } all[] = {
-        {"text", text},         {"program", program},   {"list", list},        {"object", object},
-        {"tally", tally},       {"nesting", nesting},   {"scopes", scopes},    {"descendants", descendants},
-        {"branches", branches}, {"children", children}, {"steps", steps},      {"loop", loop},
-        {"signals", signals},   {"send-all", send_all}, {"one-step", one_step}};
+        {"text", text},         {"program", program},   {"list", list},     {"object", object},
+        {"tally", tally},       {"nesting", nesting},   {"scopes", scopes}, {"descendants", descendants},
+        {"branches", branches}, {"children", children}, {"steps", steps},   {"loop", loop},
+        {"signals", signals},   {"one-step", one_step}};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         pawl_add_workflow(app, all[i].name, all[i].fn);
 }

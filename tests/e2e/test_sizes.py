@@ -65,8 +65,8 @@ class Bench(Program):
         return result
 
 
-def shape(title, usual, quick):
-    """`usual` is the smaller size of the table, and `quick` that of every day's test."""
+def shape(title, usual, quick=None):
+    """`usual` is the smaller size of the table, and `quick` that of the usual test, if it has the shape."""
     return lambda work: SHAPES.setdefault(work.__name__, (title, usual if FULL else quick, work))
 
 
@@ -85,22 +85,22 @@ def keys(b, n):
     assert len(json.loads(b.workflow("object", n))) == n
 
 
-@shape("Changes to an object with a tenth as many keys", 10_000, 3_000)
+@shape("Changes to an object with a tenth as many keys", 10_000)
 def changes(b, n):
     assert list(json.loads(b.workflow("tally", n)).values()) == [10] * (n // 10)
 
 
-@shape("Depth of 1,000 values", 24, 4)
+@shape("Depth of 1,000 values", 24)
 def nesting(b, n):
     assert b.workflow("nesting", n) == "1000\n"
 
 
-@shape("Scopes inside one another, of 10 steps each", 19, 19)
+@shape("Scopes inside one another, of 10 steps each", 19)
 def scopes(b, n):
     assert b.workflow("scopes", n) == "0\n"
 
 
-@shape("Child runs inside one another", 19, 19)
+@shape("Child runs inside one another", 19)
 def descendants(b, n):
     assert b.workflow("descendants", n) == "0\n"
 
@@ -134,7 +134,7 @@ def steps(b, n):
     assert b.serve("events", all_events) == n
 
 
-@shape("Iterations of a loop", 10_000, 100)
+@shape("Iterations of a loop", 10_000)
 def iterations(b, n):
     assert b.workflow("loop", n) == "0\n"
 
@@ -157,7 +157,7 @@ def turns(b, n):
 CAT = tool("cat", command=["cat"], effect="read")
 
 
-@shape("Rounds of a turn", 50, 5)
+@shape("Rounds of a turn", 50)
 def rounds(b, n):
     again = {"call": {"name": "cat", "arguments": {"tally": "{{1}}x"}}}
     model = script(
@@ -168,7 +168,7 @@ def rounds(b, n):
     b.read()
 
 
-@shape("Tool calls of one reply", 100, 5)
+@shape("Tool calls of one reply", 100)
 def tool_calls(b, n):
     calls = [{"name": "cat", "arguments": {"n": i}} for i in range(n)]
     model = script({"user": ".", "call": calls}, {"say": "{{result}}"})
@@ -193,7 +193,7 @@ def prose(size):
     return " ".join(f"word{i:05x}" for i in range(size // 10))
 
 
-@shape("Bytes of a system prompt", 100_000, 10_000)
+@shape("Bytes of a system prompt", 100_000)
 def prompt(b, n):
     b.measure("check", "check", b.folder.agent(system=prose(n)))
     assert b.run("agent.yaml", "Hello.") == "You said: Hello.\n"
@@ -211,7 +211,7 @@ def lines(b, n):
     b.measure("gc", "gc", "--older-than", "0s")
 
 
-@shape("Bytes of a batch's line, which an agent repeats", 1_000_000, 20_000)
+@shape("Bytes of a batch's line, which an agent repeats", 1_000_000)
 def line(b, n):
     b.folder.write("jobs.jsonl", json.dumps(prose(n)))
     row = json.loads(b.measure("run", "run", b.folder.agent(), "--each", "jobs.jsonl"))
@@ -229,11 +229,10 @@ def print_row(title, size, small, large):
     worst = max(set(small) - {"run"}, key=growth)
     memory = f"{small['run'][1]:,.0f} → {large['run'][1]:,.0f}"
     print(f"\n| {title} | {size:,} | {times('run')} | {memory} | `{worst}`: {times(worst)} |")
-    print("   ", "; ".join(f"{name} {times(name)}" for name in small))
 
 
 @pytest.mark.skipif(SANITIZED, reason="it would measure the sanitizers")
-@pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.parametrize("name", [name for name, (_, size, _) in SHAPES.items() if size])
 def test_ten_times_the_size_costs_about_ten_times_as_much(tmp_path, name):
     title, size, work = SHAPES[name]
     benches = Bench(tmp_path / "small"), Bench(tmp_path / "large")
