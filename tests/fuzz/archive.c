@@ -1,5 +1,5 @@
-/* Exports. The input changes the items of a real one, which is sealed again and imported. If it is accepted,
- * everything that reads a run's records gets to read these. */
+/* Exports of runs and of audits. The input changes a real one. A run's is sealed again and imported, and if
+ * it is accepted, everything that reads records gets to read these. */
 #include "sdk/upkeep/archive.h"
 
 #include "engine/value/json.h"
@@ -52,6 +52,14 @@ static pawl_host *open_host(arena *a)
     return host;
 }
 
+static pawl_host *tell_story(arena *a)
+{
+    pawl_host *host = open_host(a);
+    pawl_start(host, "story", json_parse(a, slice_of("[1, 2.5]")), &(pawl_start_opts){"r"});
+    REQUIRE(val_is_str(val_get(val_get(pawl_test_wait(host, "r"), "error"), "code"), "sad"));
+    return host;
+}
+
 /* What lies between its first line and its seal. */
 static slice real_items(arena *a)
 {
@@ -59,9 +67,7 @@ static slice real_items(arena *a)
     static size_t len;
     if (len == 0) {
         const char *path = arena_printf(a, "%s/real.pawl", scratch_folder());
-        pawl_host *host = open_host(a);
-        pawl_start(host, "story", json_parse(a, slice_of("[1, 2.5]")), &(pawl_start_opts){"r"});
-        REQUIRE(val_is_str(val_get(val_get(pawl_test_wait(host, "r"), "error"), "code"), "sad"));
+        pawl_host *host = tell_story(a);
         REQUIRE(!val_failed(pawl_export_unmasked(host, "r", path)));
         pawl_close(host);
         FILE *file = fopen(path, "rb");
@@ -115,7 +121,6 @@ static void read_run(arena *a, pawl_host *host, const char *run)
     require_explained(pawl_history(host, run, show, a));
     require_explained(pawl_audit(host, run));
     require_explained(pawl_trace(host, run));
-    require_explained(pawl_audit_export(host, run, NULL));
     require_explained(pawl_replay(host, run));
     require_explained(pawl_rerun(host, run, 8, NULL));
     require_explained(pawl_retry(host, run, NULL));
@@ -139,5 +144,40 @@ void fuzz_archive(arena *a, slice input)
         read_run(a, host, val_get_str(imported, "id"));
     pawl_frame_close(unspoilt);
     pawl_close(host);
+    pawl_frame_close(frame);
+}
+
+static slice without_line_ends(arena *a, slice text)
+{
+    char *kept = arena_alloc(a, text.len);
+    size_t len = 0;
+    for (size_t i = 0; i < text.len; i++)
+        if (text.data[i] != '\r' && text.data[i] != '\n')
+            kept[len++] = text.data[i];
+    return (slice){kept, len};
+}
+
+/* A signed audit verifies only if no more than its line ends have changed. */
+void fuzz_audit(arena *a, slice input)
+{
+    static arena lasting;
+    static val keys, real;
+    pawl_frame *frame = pawl_frame_open();
+    if (!real) {
+        pawl_host *host = tell_story(a);
+        keys = val_copy(&lasting, pawl_audit_keygen());
+        real = val_copy(&lasting, pawl_audit_export(host, "r", val_get_str(keys, "secret")));
+        pawl_close(host);
+    }
+    buf text = {0};
+    buf_add_str(&text, val_slice(real).data);
+    for (size_t edits = 0; input.len > 0 && edits < MOST_EDITS; edits++)
+        take_edit(&input, &text);
+    val verdict = pawl_audit_verify(val_bytes(a, buf_slice(&text)), val_get_str(keys, "public"));
+    if (val_failed(verdict))
+        REQUIRE(val_failed_as(verdict, "unverified") && !slice_equal(buf_slice(&text), val_slice(real)));
+    else
+        REQUIRE(slice_equal(without_line_ends(a, buf_slice(&text)), without_line_ends(a, val_slice(real))));
+    buf_free(&text);
     pawl_frame_close(frame);
 }

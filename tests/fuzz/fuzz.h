@@ -7,9 +7,9 @@
 /* A NUL follows `input`, and nothing that may be read follows that. */
 typedef void fuzz_target(arena *a, slice input);
 
-fuzz_target fuzz_agentfile, fuzz_archive, fuzz_batch, fuzz_cron, fuzz_glob, fuzz_json, fuzz_manifest,
-    fuzz_pack, fuzz_reply, fuzz_retry_after, fuzz_schema, fuzz_sse, fuzz_store, fuzz_text, fuzz_tree,
-    fuzz_url, fuzz_zone;
+fuzz_target fuzz_agentfile, fuzz_archive, fuzz_audit, fuzz_batch, fuzz_cron, fuzz_glob, fuzz_json, fuzz_layer,
+    fuzz_location, fuzz_manifest, fuzz_mcp, fuzz_pack, fuzz_reply, fuzz_retry_after, fuzz_schema, fuzz_screen,
+    fuzz_sse, fuzz_store, fuzz_text, fuzz_tree, fuzz_url, fuzz_zone;
 
 fuzz_target *fuzz_find(const char *name); /* NULL if there is none */
 const char *fuzz_name(size_t index);      /* NULL past the last */

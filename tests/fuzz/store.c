@@ -110,9 +110,10 @@ static size_t read_all(store *s, arena *a)
         damaged += store_read(s, &r, RUNS[i], 2, 1, &records, &count) == STORE_DAMAGED;
         damaged += store_read_kept(s, &r, RUNS[i], &blobs, &count) == STORE_DAMAGED;
     }
-    const run_filter filters[] = {{0}, {.statuses = RUN_ENDED}, {.id_prefix = "r"}, {.root = "parked"}};
+    const run_filter *filters[] = {&(run_filter){0}, &(run_filter){.statuses = RUN_ENDED},
+                                   &(run_filter){.id_prefix = "r"}, &(run_filter){.root = "parked"}};
     for (size_t i = 0; i < COUNT_OF(filters); i++)
-        damaged += store_list_runs(s, &r, &filters[i], &infos, &count) == STORE_DAMAGED;
+        damaged += store_list_runs(s, &r, filters[i], &infos, &count) == STORE_DAMAGED;
     if (store_list_rows(s, &r, "space/", 0, &rows, &count) == STORE_OK && count > 0)
         damaged += store_read_blobs(s, &r, &rows->pin, &blobs, &count) == STORE_DAMAGED;
     store_renew(s, &r, &ids, &count);

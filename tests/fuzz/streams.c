@@ -1,9 +1,10 @@
-/* What model servers send. However the network cuts a stream, it must read the same. */
+/* What model servers and MCP servers send. However the network cuts a stream, it must read the same. */
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
 #include "journal/base/limits.h"
 #include "tests/fuzz/fuzz.h"
 #include "workers/http/retry_after.h"
+#include "workers/mcp/content.h"
 #include "workers/model/decoder.h"
 #include "workers/model/diagnose.h"
 
@@ -74,6 +75,20 @@ void fuzz_reply(arena *a, slice input)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         REQUIRE(identical(a, read_reply(a, formats[i], input, SIZE_MAX),
                           read_reply(a, formats[i], input, 1 + input.len % 7)));
+}
+
+/* One message, read as a page of tools, as a tool's result, and as a request. */
+void fuzz_mcp(arena *a, slice input)
+{
+    val message = json_parse(a, input), page = val_get(message, "tools");
+    if (val_failed(message))
+        return;
+    val listing = content_add_tools(a, NULL, page, true);
+    require_explained(listing);
+    REQUIRE(val_failed(listing) || val_equal(listing, content_add_tools(a, listing, page, true)));
+    slice text = val_slice(content_text(a, message));
+    REQUIRE(utf8_valid_len(text) == text.len);
+    require_explained(content_answer(a, message, val_object(a, "elicitation", val_str(a, "defaults"), NULL)));
 }
 
 /* The three headers, one a line. */

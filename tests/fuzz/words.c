@@ -1,6 +1,8 @@
 /* Short texts that people write: durations, money, globs and URLs. */
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
+#include "journal/postgres/address.h"
+#include "journal/store.h"
 #include "sdk/flow/placeholders.h"
 #include "sdk/flow/policy_glob.h"
 #include "sdk/flow/url.h"
@@ -96,4 +98,24 @@ void fuzz_url(arena *a, slice input)
     const char *text = val_slice(filled).data, *host = strstr(url, "//") + 2;
     REQUIRE(!url_flaw(text) && strncmp(text, url, (size_t)(host - url) + strcspn(host, "/?")) == 0);
     REQUIRE(strcmp(separators(a, text), separators(a, val_slice(url_fill(a, url, plain)).data)) == 0);
+}
+
+/* Three lines: what stands on either side of a password, and what follows its `@`. It is never shown. */
+void fuzz_location(arena *a, slice input)
+{
+    static const char SECRET[] = "s3cr3t";
+    if (memmem(input.data, input.len, "s3", 2) || strlen(input.data) < input.len)
+        return;
+    const char *before = take_line(a, &input).data, *after = take_line(a, &input).data;
+    const char *url = arena_printf(a, "postgres://user:%s%s%s@%s", before, SECRET, after, input.data);
+    REQUIRE(!strstr(store_printable(a, url), SECRET));
+#ifdef PAWL_POSTGRES
+    pg_address address;
+    problem p = {""};
+    if (pg_address_parse(&address, url, &p))
+        REQUIRE(address.host_count > 0 && address.lease_ms > 0 && address.connect_ms > 0);
+    else
+        REQUIRE(*p.message && !strstr(p.message, SECRET));
+    arena_free(&address.arena);
+#endif
 }
