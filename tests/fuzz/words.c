@@ -107,6 +107,8 @@ void fuzz_location(arena *a, slice input)
     if (memmem(input.data, input.len, "s3", 2) || strlen(input.data) < input.len)
         return;
     const char *before = take_line(a, &input).data, *after = take_line(a, &input).data;
+    if (strcasestr(before, "password=") || strcasestr(after, "password="))
+        return; /* after a `?`, that reads as a port and a query */
     const char *url = arena_printf(a, "postgres://user:%s%s%s@%s", before, SECRET, after, input.data);
     REQUIRE(!strstr(store_printable(a, url), SECRET));
 #ifdef PAWL_POSTGRES
