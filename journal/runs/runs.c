@@ -65,6 +65,7 @@ static bool apply_or_refuse(txn *t, store_op *op, const char *seal)
     if (txn_ok(t))
         return true;
     op_refuse(op, t->error, t->problem.message);
+    held_free(t->held); /* it may hold a head that was never written */
     if (t->broken || t->writes != writes_before)
         return false;
     t->error = STORE_OK;
