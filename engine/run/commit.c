@@ -1,6 +1,7 @@
 #include "engine/run/commit.h"
 
 #include "engine/calls/flight.h"
+#include "engine/run/shortage.h"
 #include "engine/run/status.h"
 #include "engine/run/trial.h"
 #include "engine/scope/nest.h"
@@ -73,7 +74,8 @@ static survey run_scopes(run *r)
 
 static void set_detail(run *r, val waits, val error)
 {
-    r->op.commit.detail = detail_pack(&r->batch.arena, &(run_detail){r->spent, waits, error, r->mark});
+    r->op.commit.detail = detail_pack(
+        &r->batch.arena, &(run_detail){r->spent, waits, error, r->mark, r->progressed ? 0 : r->shortages});
 }
 
 static void add_summary(run *r)
@@ -109,7 +111,7 @@ static bool plan_going(run *r, const survey *s)
     commit->require_empty_inbox = status_ended(commit->status);
     if (commit->status == RUN_WAITING || commit->status == RUN_IN_DOUBT)
         commit->wake_ms = s->timer_ms;
-    if (r->detail_changed)
+    if (r->detail_changed || (r->shortages > 0 && r->progressed))
         set_detail(r, describe_waits(r), NULL);
     if (!r->guard.scope && tree_wants_summary(&r->tree))
         add_summary(r);
@@ -132,6 +134,7 @@ static void plan_trouble(run *r)
         run_announce(r, RUN_QUARANTINED, r->epoch, r->trouble);
     } else {
         commit->wake_ms = run_now(r) + TRY_AGAIN_MS;
+        shortage_plan_drop(r);
     }
     r->inbox_read = r->inbox_written;
     r->progressed = false;
@@ -181,6 +184,8 @@ bool commit_prepare(run *r, int64_t *timer_ms)
     bool write = r->fate != FATE_GOING || plan_going(r, &s);
     if (r->fate == FATE_DIVERGED)
         plan_trouble(r);
+    if (r->fate == FATE_RESTING)
+        shortage_plan_rest(r);
     if (run_out_of_memory(r))
         r->fate = FATE_DROPPED;
     if (r->fate == FATE_BROKEN || r->fate == FATE_DROPPED) {
@@ -216,7 +221,7 @@ static void tell_parked(run *r)
     arena *a = &r->answers;
     if (!r->world->notify || status_ended(status))
         return;
-    if (r->fate == FATE_DROPPED) {
+    if (r->fate == FATE_DROPPED && status != RUN_QUARANTINED) {
         const char *why = r->trouble ? val_failure_message(r->trouble) : "out of memory";
         val text = val_strf(a, "%s; the run will be tried again", why);
         r->world->notify(r->world->data, &(event){EVENT_WARNING, r->id, r->workflow, 0, text});
@@ -243,6 +248,8 @@ bool commit_landed(run *r)
         r->position += commit->record_count;
         r->chain = r->next_chain;
         r->inbox_written = r->inbox_read;
+        r->spent_written = r->spent;
+        r->shortages = r->progressed ? 0 : r->shortages;
         r->detail_changed = r->progressed = false;
         run_clear_batch(r);
     }

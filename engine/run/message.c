@@ -45,16 +45,24 @@ store_command message_wake(const char *run)
 
 slice detail_pack(arena *a, const run_detail *detail)
 {
-    val fields[] = {spend_value(a, detail->spent), detail->waiting, detail->error,
-                    detail->mark ? val_int(a, detail->mark) : NULL};
+    val fields[] = {spend_value(a, detail->spent),
+                    detail->waiting,
+                    detail->error,
+                    detail->mark ? val_int(a, detail->mark) : NULL,
+                    detail->shortages ? val_int(a, detail->shortages) : NULL,
+                    detail->rest_until_ms ? val_int(a, detail->rest_until_ms) : NULL};
     return record_body(a, fields, COUNT_OF(fields));
 }
 
 run_detail detail_unpack(arena *a, slice packed)
 {
-    val fields[4] = {0};
+    val fields[6] = {0};
     if (packed.len == 0 || !val_unpack_fields(a, packed, fields, COUNT_OF(fields)))
         return (run_detail){0};
-    return (run_detail){spend_of(fields[0]), val_len(fields[1]) > 0 ? fields[1] : NULL,
-                        val_failed(fields[2]) ? fields[2] : NULL, val_int_or(fields[3], 0)};
+    return (run_detail){spend_of(fields[0]),
+                        val_len(fields[1]) > 0 ? fields[1] : NULL,
+                        val_failed(fields[2]) ? fields[2] : NULL,
+                        val_int_or(fields[3], 0),
+                        val_int_or(fields[4], 0),
+                        val_int_or(fields[5], 0)};
 }

@@ -25,9 +25,10 @@ enum { MESSAGE_CALL, MESSAGE_NAME, MESSAGE_VALUE, MESSAGE_FIELDS };
 /* A run's `detail`: what lists show without reading its records. */
 typedef struct {
     spend spent;
-    val waiting;  /* a list, or NULL; it holds at most DETAIL_WAITS */
-    val error;    /* why it diverged or is quarantined, or NULL */
-    int64_t mark; /* see trial.h */
+    val waiting;                      /* a list, or NULL; it holds at most DETAIL_WAITS */
+    val error;                        /* why it diverged or is quarantined, or NULL */
+    int64_t mark;                     /* see trial.h */
+    int64_t shortages, rest_until_ms; /* see shortage.h */
 } run_detail;
 
 enum { DETAIL_WAITS = 32 };

@@ -1,5 +1,6 @@
 #include "engine/run/run.h"
 
+#include "engine/run/shortage.h"
 #include "engine/run/status.h"
 #include "engine/run/trial.h"
 #include "engine/scope/nest.h"
@@ -54,6 +55,7 @@ static void load(run *r, const claimed_run *claimed, const run_detail *detail)
     }
     run_absorb(r, claimed->inbox, claimed->inbox_count);
     trial_judge(r, &claimed->info, detail);
+    shortage_judge(r);
     nest_start_top(r, input);
 }
 
@@ -77,7 +79,9 @@ run *run_new(stage *s, const claimed_run *claimed, bool checking)
     }
     r->created_ms = info->created_ms;
     r->number = info->number;
-    r->spent = detail.spent;
+    r->spent = r->spent_written = detail.spent;
+    r->shortages = detail.shortages > 0 ? detail.shortages : 0;
+    r->rest_until_ms = detail.rest_until_ms;
     r->detail_changed = detail.waiting || detail.error;
     r->epoch = info->epoch;
     r->position = info->position;

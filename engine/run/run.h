@@ -43,6 +43,7 @@ typedef enum {
     FATE_GOING,
     FATE_DIVERGED, /* `trouble` says where */
     FATE_BROKEN,   /* its records make no sense; `trouble` says why */
+    FATE_RESTING,  /* see shortage.h */
     FATE_DROPPED   /* it ran out of memory, or could not read the store */
 } run_fate;
 
@@ -55,7 +56,7 @@ typedef struct run {
     uint64_t number; /* in the order of starts */
     val settings, packed_settings, family;
     tree tree;
-    spend spent;
+    spend spent, spent_written;
 
     scope *top;
     list runnable, blocked, at_barrier; /* its scopes */
@@ -68,6 +69,7 @@ typedef struct run {
     bool suspect;
     uint32_t crashes;
     int64_t mark;
+    int64_t shortages, rest_until_ms;
     run_fate fate;
     val trouble;
 

@@ -26,7 +26,8 @@ static val read_stored(scope *c, arena *a, val messages, const digest *head)
     store_result result = w->read_blobs(w->data, &reader, head, &blobs, &count);
     if (result != STORE_OK)
         run_trouble(c->run, result == STORE_FAILED ? FATE_DROPPED : FATE_BROKEN,
-                    val_fail(a, "damaged", "its conversation cannot be read: %s", reader.problem.message));
+                    val_fail(a, result == STORE_FAILED ? "store" : "damaged",
+                             "its conversation cannot be read: %s", reader.problem.message));
     for (size_t i = 0; result == STORE_OK && i < count; i++)
         messages = val_append(a, messages, record_field(a, blobs[i].body, 0));
     arena_free(&stored);

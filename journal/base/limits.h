@@ -17,6 +17,7 @@
 #define LIMIT_IGNORED_CALLS 1000000           /* durable calls that a failed scope may still make */
 #define LIMIT_QUEUE_PLACES 10000              /* runs that one queue lets go on at once */
 #define LIMIT_STARVED_ATTEMPTS 3      /* attempts at one step that may run out of memory without counting */
+#define LIMIT_SHORTAGES 10            /* times that a run may run out of memory with no progress */
 #define LIMIT_SCHEDULE_NAME_BYTES 160 /* which leaves room for the time in its runs' ids */
 #define LIMIT_INTERVAL_LEAST_MS 1000  /* of a schedule */
 #define LIMIT_INTERVAL_MS (366L * 86400000)    /* likewise, at most */
