@@ -174,13 +174,15 @@ static bool is_held_by_ancestor(const queue *q)
 val queue_enter(scope *c)
 {
     run *r = c->run;
-    if (!has_queue(c))
+    if (c->parent || !setting_of(r, "name"))
         return NULL;
     const queue q = queue_of(c);
     if (is_held_by_ancestor(&q))
         return val_fail(&c->arena, "deadlock",
                         "a run that waits for this one holds a place in the queue \"%s\"; use another queue",
                         q.name);
+    if (r->checking)
+        return NULL;
     if (!is_in_state(c, "holding") && !is_in_state(c, "left")) {
         scope_go_live(c);
         wait_for_place(&q);

@@ -171,6 +171,7 @@ static void a_child_cannot_wait_in_the_queue_of_its_parent(void **state UNUSED)
     pawl_host *host = host_with(family, NULL);
     start_in(host, "r", "q", 1);
     assert_error(pawl_test_wait(host, "r"), "deadlock");
+    assert_ok(pawl_replay(host, pawl_get_str(pawl_at(pawl_runs(host, NULL), 0), "id")));
 }
 
 static void note_start(const pawl_event *e, void *data UNUSED)
