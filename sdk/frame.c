@@ -22,6 +22,9 @@ val frame_missing(void)
 val frame_fail(val failure)
 {
     frame *f = frame_current();
+    /* Whatever the allocation was for, the engine must hear of it, or it would record the failure. */
+    if (f && (f->scope || f->io) && failure == val_out_of_memory())
+        f->arena->failed = true;
     /* Whoever catches the error may put it into another value. */
     if (f && !f->error)
         f->error = val_ordinary(f->arena, failure);

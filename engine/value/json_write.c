@@ -224,6 +224,7 @@ const char *json_excerpt(arena *a, val v)
     const char *excerpt =
         arena_printf(a, "%.*s%s", (int)shown.len, shown.data, shown.len < text.len ? "..." : "");
     bool whole = excerpt && !text.failed;
+    a->failed |= text.failed;
     buf_free(&text);
     return whole ? excerpt : val_kind_name(val_kind_of(v));
 }

@@ -35,6 +35,11 @@ val val_out_of_memory(void)
     return &OUT_OF_MEMORY.head;
 }
 
+val val_unless_starved(const arena *a, val v)
+{
+    return a->failed ? val_out_of_memory() : v;
+}
+
 val val_no_frame(void)
 {
     return &NO_FRAME.head;

@@ -41,6 +41,9 @@ struct pawl_value {
 val val_null(void);
 val val_bool(bool b);
 val val_out_of_memory(void);
+/* `v`, unless memory has run out in the arena where it was made: it may then lack a part, or be a wrong
+ * complaint. */
+val val_unless_starved(const arena *a, val v);
 val val_no_frame(void);
 val val_int(arena *a, int64_t i);
 val val_real(arena *a, double d);

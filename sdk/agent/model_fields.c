@@ -29,7 +29,8 @@ static val fail_at(const field_place *shown, const field_place *at, const char *
     buf_printf(&text, "%s%s", text.len > 0 ? ": " : "", cause ? cause : "");
     val failure = val_fail_with(at->arena, val_fail(at->arena, "invalid", "%s", buf_slice(&text).data),
                                 trace(at, &unused));
-    if (text.failed || at->arena->failed) /* the value may only have looked wrong for that reason */
+    at->arena->failed |= text.failed;
+    if (at->arena->failed) /* the value may only have looked wrong for that reason */
         failure = val_out_of_memory();
     buf_free(&text);
     buf_free(&unused);

@@ -300,5 +300,7 @@ const char *model_usual_key(arena *a, val settings)
 
 val model_check_settings(arena *a, val settings)
 {
-    return check_model(&(field_place){a}, settings);
+    val checked = check_model(&(field_place){a}, settings);
+    a->failed |= checked == val_out_of_memory();
+    return checked;
 }

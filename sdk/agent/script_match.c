@@ -201,6 +201,7 @@ static val fill_text(const script_match *m, const field_place *at, slice text)
             filled = field_fail(at, "{{%s}} is not JSON: %s", p.name, val_failure_message(filled));
         i += p.len;
     }
+    at->arena->failed |= out.failed;
     if (!filled || out.failed)
         filled = out.failed ? val_out_of_memory() : val_text(at->arena, buf_slice(&out));
     buf_free(&out);

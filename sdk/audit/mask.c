@@ -46,9 +46,10 @@ mask mask_open(pawl_host *h, arena *a, val settings, const tree *t)
         return (mask){h};
     problem p;
     mask m = {h, screens_take(&h->screens, checks, &p)};
+    a->failed |= !m.screen && strstr(p.message, "out of memory");
     if (!m.screen)
-        m.failure =
-            val_fail(a, "check", "it cannot be shown, because its checks cannot be run: %s", p.message);
+        m.failure = val_unless_starved(
+            a, val_fail(a, "check", "it cannot be shown, because its checks cannot be run: %s", p.message));
     return m;
 }
 

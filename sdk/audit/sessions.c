@@ -45,7 +45,7 @@ pawl_val pawl_sessions(pawl_host *h)
     for (size_t i = 0; i < count; i++)
         all[i] = describe(a, &rows[i]);
     qsort(all, count, sizeof *all, by_use);
-    return val_list(a, all, count);
+    return val_unless_starved(a, val_list(a, all, count));
 }
 
 static val read_runs(pawl_host *h, arena *a, const char *name)
@@ -87,7 +87,8 @@ pawl_val pawl_session(pawl_host *h, const char *name)
         name && strlen(name) <= LIMIT_ID_BYTES ? arena_printf(a, SESSION_ROWS "%s", name) : NULL;
     store_result result = key ? store_get_row(h->store, &reader, key, &row) : STORE_NOT_FOUND;
     if (result == STORE_NOT_FOUND || (result == STORE_OK && row.version == 0))
-        return val_fail(a, "not_found", "there is no session \"%s\"", name ? name : "");
+        return val_unless_starved(a,
+                                  val_fail(a, "not_found", "there is no session \"%s\"", name ? name : ""));
     if (result != STORE_OK)
         return host_store_failure(a, reader.problem.message);
     row.key = key;
@@ -96,6 +97,7 @@ pawl_val pawl_session(pawl_host *h, const char *name)
     val messages = val_failed(runs) ? runs : read_messages(h, a, &row.pin);
     if (!val_failed(messages))
         messages = mask_for_run(h, a, &(run_info){val_str_or(val_get(session, "last"), "-")}, messages);
-    return val_failed(messages) ? messages
-                                : val_with(a, val_with(a, session, "runs", runs), "messages", messages);
+    return val_unless_starved(a, val_failed(messages)
+                                     ? messages
+                                     : val_with(a, val_with(a, session, "runs", runs), "messages", messages));
 }

@@ -162,7 +162,7 @@ val report_of(pawl_host *h, arena *a, const run_info *info)
     if (result && (info->parent || (val_failed(result) && strcmp(info->workflow, PAWL_AGENT) == 0)))
         result = mask_for_run(h, a, info, result);
     val output = result && !val_failed(result) ? value_for_report(a, result) : val_null();
-    return describe(a, info, waits, output, report_error(a, result));
+    return val_unless_starved(a, describe(a, info, waits, output, report_error(a, result)));
 }
 
 pawl_val pawl_report(pawl_host *h, const char *run_id)
@@ -235,5 +235,5 @@ pawl_val pawl_runs(pawl_host *h, const pawl_runs_opts *opts)
             break;
         filter.after = infos[count - 1].number;
     }
-    return runs;
+    return val_unless_starved(a, runs);
 }

@@ -87,7 +87,7 @@ pawl_val pawl_start(pawl_host *h, const char *workflow, pawl_val input, const pa
         host_write(h, &(store_op *){&s.op}, 1);
         failure = start_conclude(h, &work, &s);
     }
-    val result = failure ? val_copy(a, failure) : val_str(a, s.command.run);
+    val result = failure ? val_copy(a, val_unless_starved(&work, failure)) : val_str(a, s.command.run);
     arena_free(&work);
     return result;
 }

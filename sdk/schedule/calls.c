@@ -121,8 +121,8 @@ pawl_val pawl_remove_schedule(pawl_host *h, const char *name)
     store_reader reader = {a};
     schedule s;
     store_result result = schedule_read(h->store, &reader, name, &s);
-    if (result == STORE_FAILED)
-        return host_store_failure(a, reader.problem.message);
+    if (result == STORE_FAILED || a->failed)
+        return host_store_failure(a, a->failed ? NULL : reader.problem.message);
     if (result == STORE_OK && s.version == 0)
         return val_fail(a, "not_found", "there is no schedule \"%s\"", name);
     schedule_changes changes = schedule_change(a, &s, NULL);

@@ -103,20 +103,22 @@ static store_command start_of(arena *a, const schedule *s, int64_t now_ms)
     return start;
 }
 
-static bool find_run(pawl_host *h, arena *a, val id, run_info *info)
+static store_result find_run(pawl_host *h, arena *a, val id, run_info *info)
 {
-    return !val_is_null(id) &&
-           store_get_run(h->store, &(store_reader){a}, val_str_or(id, ""), info) == STORE_OK;
+    return val_is_null(id) ? STORE_NOT_FOUND
+                           : store_get_run(h->store, &(store_reader){a}, val_str_or(id, ""), info);
 }
 
-/* False if the schedule must wait for its last run. What `k` needs goes in `keep`. */
+/* False if the schedule must wait for its last run, or to be able to read it. What `k` needs goes in `keep`.
+ */
 static bool plan(pawl_host *h, arena *a, const schedule *s, const timing *times, arena *keep, tick *k)
 {
     int64_t now_ms = host_now(h);
     run_info info;
-    bool busy = times->overlap != PAWL_OVERLAP_ALLOW && find_run(h, a, s->last_run, &info) &&
-                !status_ended(info.status);
-    if (busy && times->overlap == PAWL_OVERLAP_WAIT)
+    store_result last =
+        times->overlap == PAWL_OVERLAP_ALLOW ? STORE_NOT_FOUND : find_run(h, a, s->last_run, &info);
+    bool busy = last == STORE_OK && !status_ended(info.status);
+    if (last == STORE_FAILED || (busy && times->overlap == PAWL_OVERLAP_WAIT))
         return false;
     int64_t time_ms =
         times->catch_up == PAWL_CATCH_UP_ALL ? s->next_ms : timing_latest(times, s->next_ms, now_ms);
@@ -134,7 +136,7 @@ static bool plan(pawl_host *h, arena *a, const schedule *s, const timing *times,
         next.last_run = val_strf(a, "%s@%s", s->name, time_text(a, time_ms));
         next.last_ms = val_int(a, time_ms);
         /* It is there already if the clock was put back, or if someone started it by hand. */
-        if (!find_run(h, a, next.last_run, &info))
+        if (find_run(h, a, next.last_run, &info) != STORE_OK)
             k->start = start_of(keep, &next, now_ms);
     }
     k->changes = schedule_change(keep, s, &next);

@@ -85,17 +85,25 @@ static void leave_queues(removal *r, const char *space, bool holds)
 static void fail_call_in(removal *r, const run_info *parent)
 {
     arena *a = &r->arena, history = {0};
-    tree t = {0};
-    size_t cursor = 0;
-    val failure = host_load_history(r->host, &history, parent, &t, NULL);
-    for (const node *n = NULL; !failure && (n = map_next(&t.nodes, &cursor));) {
+    tree t = {.whole = true};
+    size_t cursor = 0, count = 0;
+    store_reader reader = {&history};
+    store_record *records = NULL;
+    store_result read = store_read(r->host->store, &reader, parent->id, 1, 0, &records, &count);
+    tree_result loaded = read == STORE_OK ? tree_load(&t, records, count) : TREE_MALFORMED;
+    /* Unlike a damaged parent, one that cannot be read just now would wait for ever. */
+    if (read == STORE_FAILED) {
+        r->unreadable = true;
+        r->reader.problem = reader.problem;
+    }
+    for (const node *n = NULL; loaded == TREE_OK && (n = map_next(&t.nodes, &cursor));) {
         if (n->end || !val_is_str(node_note_value(&history, n, "child"), r->run.id))
             continue;
         outcome lost = {val_fail(a, "store", "child run %s was damaged, and has been discarded", r->run.id),
                         ENDED_ONCE};
         post(r, message_note(a, parent->id, n->id, "done", val_bytes(a, record_end_body(a, 0, &lost))));
     }
-    a->failed |= history.failed || val_failed_as(failure, "memory");
+    a->failed |= history.failed || loaded == TREE_NO_MEMORY;
     tree_free(&t);
     arena_free(&history);
 }

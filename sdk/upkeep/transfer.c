@@ -35,7 +35,7 @@ static val carry_out(transfer *t, const char *function, val (*work)(transfer *t)
         return result;
     if (!t->path || !*t->path)
         return val_fail(out, "invalid", "%s needs the name of a file", function);
-    result = val_copy(out, work(t));
+    result = val_copy(out, val_unless_starved(&t->arena, work(t)));
     buf_free(&t->file);
     buf_free(&t->runs);
     arena_free(&t->arena);

@@ -240,7 +240,8 @@ static val make_and_run(arena *a, val checks)
     gate *g = gate_new(s);
     buf out = {0};
     bool leaked = g && (gate_add(g, slice_of(LEAK), true, &out) || out.len > 0);
-    leaked = leaked || strcmp(screen_label(s, slice_of(LEAK)), "secret") != 0 ||
+    const char *label = screen_label(s, slice_of(LEAK));
+    leaked = leaked || (label && strcmp(label, "secret") != 0) ||
              (!val_failed(mask) && (strstr(val_key_at(mask, 0).data, "plum") ||
                                     strstr(val_failure_message(val_at(mask, 0)), "plum")));
     buf_free(&out);

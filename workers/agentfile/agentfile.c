@@ -237,8 +237,9 @@ val agentfile_settings(arena *a, const agentfile_sources *sources)
     val settings = sources->agent_file ? document_read(a, sources->agent_file, &root) : NULL;
     if (root && !settings)
         settings = read_agent(a, root);
-    return val_failed(settings) ? settings
-                                : check_whole(a, apply_options(a, settings, sources), root, sources->budget);
+    if (!val_failed(settings))
+        settings = check_whole(a, apply_options(a, settings, sources), root, sources->budget);
+    return val_unless_starved(a, settings);
 }
 
 pawl_val pawl_agent_file(const char *path)

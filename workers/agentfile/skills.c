@@ -117,7 +117,7 @@ static val check_can_run(arena *a, const node *n, val skill, val manifest)
         return val_out_of_memory();
     if (access(handler, R_OK) != 0)
         return node_fail(a, n, "skill %s cannot run: %s is missing or cannot be read", name, handler);
-    if (!val_get(skill, "active") && !manifest_is_active(manifest))
+    if (!val_get(skill, "active") && !manifest_is_active(a, manifest))
         return node_fail(a, n,
                          "skill %s is inactive in its plugin.json; to run it anyway, list it as "
                          "{folder: FOLDER, active: true}",

@@ -133,7 +133,7 @@ static enum MHD_Result dispatch(exchange *x, const char *method)
 static enum MHD_Result begin(exchange *x, const char *url, const char *method)
 {
     list_push(&x->server->exchanges, &x->link);
-    x->refusal = admit(x, url, method);
+    x->refusal = val_unless_starved(&x->arena, admit(x, url, method));
     if (!x->refusal)
         connection_set_busy(x->server, x->connection, false);
     const char *length = header(x, "Content-Length");

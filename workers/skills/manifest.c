@@ -71,12 +71,9 @@ static val as_flag(arena *a, val v)
     return NULL;
 }
 
-bool manifest_is_active(val manifest)
+bool manifest_is_active(arena *a, val manifest)
 {
-    arena a = {0};
-    bool active = !val_get(manifest, "active") || val_is_true(as_flag(&a, val_get(manifest, "active")));
-    arena_free(&a);
-    return active;
+    return !val_get(manifest, "active") || val_is_true(as_flag(a, val_get(manifest, "active")));
 }
 
 /* Parameters */

@@ -6,7 +6,7 @@
 
 /* An object, or a failure that names the file. */
 val manifest_read(arena *a, const char *folder);
-bool manifest_is_active(val manifest);
+bool manifest_is_active(arena *a, val manifest);
 /* `entrypoint.params` as a JSON Schema that schema_check accepts, without whatever is not one. */
 val manifest_parameters(arena *a, val manifest);
 /* The skill's runtimeArgs, under the "settings" and "settings_env" of `tool`; or a failure that says which is

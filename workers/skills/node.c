@@ -106,7 +106,7 @@ static void hear_lines(node_process *n, slice piece)
         size_t len = end ? (size_t)(end - piece.data) : piece.len;
         if (!buf_add(line, piece.data, len) || line->len > LIMIT_SKILL_MESSAGE_BYTES) {
             close_source(&n->channel);
-            n->plan.heard(n->plan.owner, (slice){0});
+            n->plan.heard(n->plan.owner, (slice){NULL, line->len});
             return;
         }
         if (!end)
@@ -231,7 +231,7 @@ static bool launch(node_process *n, uv_loop_t *loop, problem *why)
     process_plan plan = {argv, n->plan.environment, n->plan.folder, {-1, -1, -1}, .channel = -1};
     int error = open_descriptors(n, loop, &plan);
     if (error)
-        problem_set(why, "%s", strerror(error));
+        problem_set(why, "%s", error == ENOMEM ? "out of memory" : strerror(error));
     else if ((error = process_start(&n->process, &plan, why)) == ENOENT && access(plan.directory, X_OK) == 0)
         problem_set(why, "skills need Node.js 18 or later, and there is no \"node\" in PATH; install it");
     close_fd(&plan.stdio[0]);

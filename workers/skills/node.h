@@ -17,7 +17,7 @@ typedef struct {
     const secrets *hidden;
 
     /* `hidden` and `owner` are borrowed until `ended`, which is the last call. A line has no data if it was
-     * too long to hold. */
+     * too long, which its length then shows, or if memory ran out. */
     void (*heard)(void *owner, slice line);
     void (*ended)(void *owner, process_state state, int number, tail *printed);
     void *owner;

@@ -171,6 +171,10 @@ static void on_line(void *owner, slice line)
     visit *v = owner;
     if (!v->effect || v->outcome)
         return;
+    if (!line.data && line.len <= LIMIT_SKILL_MESSAGE_BYTES) {
+        stop(v, val_out_of_memory(), cut_short(v->effect), true);
+        return;
+    }
     if (!line.data) {
         stop(v,
              val_fail(&v->effect->arena, "limit",
@@ -264,14 +268,18 @@ static void start_visit(skills *all, uv_loop_t *loop, effect *e)
     arena scratch = {0};
     problem why = {"out of memory"};
     bool started = !v->arena.failed && launch(v, e, &scratch, &why);
+    bool starved = v->arena.failed || scratch.failed || strstr(why.message, "out of memory");
     arena_free(&scratch);
     if (started) {
         take_effect(v, e);
         return;
     }
     uv_close((uv_handle_t *)&v->timer, on_closed);
-    finish_effect(e, val_fail(&e->arena, "skill", "skill %s cannot run: %s", e->name, why.message),
-                  EFFECT_FINAL);
+    if (starved)
+        finish_effect(e, val_out_of_memory(), EFFECT_MAY_RETRY);
+    else
+        finish_effect(e, val_fail(&e->arena, "skill", "skill %s cannot run: %s", e->name, why.message),
+                      EFFECT_FINAL);
 }
 
 static visit *find_kept(const skills *all, val key)

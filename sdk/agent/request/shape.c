@@ -32,6 +32,7 @@ static val flush(arena *a, val shaped, merger *m)
     if (m->count > 1)
         message = val_with(a, message, "content",
                            m->text.failed ? val_out_of_memory() : val_strn(a, buf_slice(&m->text)));
+    a->failed |= m->text.failed;
     buf_free(&m->text);
     *m = (merger){0};
     return message ? val_append(a, shaped, message) : shaped;

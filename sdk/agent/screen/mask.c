@@ -26,10 +26,13 @@ __attribute__((noinline)) static slice mask_text(const screen *s, arena *a, slic
         }
         if (done > 0)
             buf_add(&out, text.data + done, text.len - done);
+    } else if (strcmp(scan.failure, FINDER_NO_MEMORY) == 0) {
+        out.failed = true;
     } else {
         add_mark(&out, s, scan.failed_check);
     }
     scan_end(&scan);
+    a->failed |= out.failed;
     if (out.failed || out.len > 0)
         text = (slice){out.failed ? NULL : arena_copy(a, out.data, out.len), out.len};
     buf_free(&out);
@@ -80,6 +83,7 @@ static bool mask_keys(const screen *s, arena *a, val object, slice *keys, bool *
         ok = keys[i].data && map_put(&taken, keys[i], &keys[i]);
     }
     map_free(&taken);
+    a->failed |= !ok;
     return ok;
 }
 

@@ -208,7 +208,10 @@ const char *screen_label(const screen *s, slice text)
         text_scan scan = scan_begin(s, i, i + 1);
         if (!scan_advance(&scan, text, true) || scan.found.len > 0) /* what cannot be ruled out counts */
             label = s->checks[i].label;
+        bool starved = scan.failure && strcmp(scan.failure, FINDER_NO_MEMORY) == 0;
         scan_end(&scan);
+        if (starved)
+            return NULL;
     }
     return NAMES[label];
 }

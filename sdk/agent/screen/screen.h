@@ -24,7 +24,7 @@ val screen_run(const screen *s, size_t index, arena *a, slice text);
  * the check. A string on which a check fails is replaced whole. It shares members with `v`. */
 val screen_mask(const screen *s, arena *a, val v);
 /* "secret", "personal", "internal" or "public": the first of these that the text gives cause for. Beyond what
- * the checks match, e-mail addresses, phone numbers and card numbers are personal. */
+ * the checks match, e-mail addresses, phone numbers and card numbers are personal. NULL if out of memory. */
 const char *screen_label(const screen *s, slice text);
 
 /* A gate lets streamed text through once no check could still match it, however the pieces fall. */

@@ -50,6 +50,13 @@ static val searchable(val subject)
     return text;
 }
 
+/* A lack of memory is no verdict: it fails the frame, so that the run is tried again. */
+static val cannot_screen(const problem *p)
+{
+    return strstr(p->message, "out of memory") ? frame_fail(val_out_of_memory())
+                                               : pawl_fail("check", "%s", p->message);
+}
+
 static val run_screen(pawl_ctx *c, val subject)
 {
     arena *a = frame_arena();
@@ -62,12 +69,10 @@ static val run_screen(pawl_ctx *c, val subject)
     val text = searchable(subject);
     problem p;
     const screen *s = screens_take(cache_of(c), VAL_LIST_OF(a, check), &p);
-    val found = !s                 ? pawl_fail("check", "%s", p.message)
-                : val_failed(text) ? text
-                                   : screen_run(s, 0, a, val_slice(text));
+    val found = !s ? cannot_screen(&p) : val_failed(text) ? text : screen_run(s, 0, a, val_slice(text));
     screens_give_back(cache_of(c), s);
     if (!found || val_failed(found))
-        return found;
+        return found == val_out_of_memory() ? frame_fail(found) : found;
     val reason = val_get(item, "reason");
     return pawl_object("decision", pawl_str("block"), "reason", reason ? reason : val_get(found, "reason"),
                        "matches", val_get(found, "matches"), NULL);
@@ -82,10 +87,9 @@ static val label_of(pawl_ctx *c, val text)
         checks = val_append(a, checks, screens_built_in(a, turn_fact(c, "settings"), i));
     problem p;
     const screen *s = screens_take(cache_of(c), checks, &p);
-    val label =
-        s ? pawl_str(screen_label(s, val_slice(text))) : frame_fail(pawl_fail("check", "%s", p.message));
+    const char *label = s ? screen_label(s, val_slice(text)) : NULL;
     screens_give_back(cache_of(c), s);
-    return label;
+    return label ? pawl_str(label) : frame_fail(s ? val_out_of_memory() : cannot_screen(&p));
 }
 
 bool checks_bar(pawl_ctx *c, val label, val model)

@@ -121,6 +121,8 @@ val api_inbox(exchange *x)
         run_info info;
         val failure =
             host_find_run(x->server->host, &x->arena, val_str_or(val_get(val_at(page, i), "run"), ""), &info);
+        if (strstr(val_failure_message(failure), "out of memory"))
+            return failure;
         requests = pawl_append(requests,
                                pawl_with(val_at(page, i), "run_name", failure ? NULL : pawl_str(info.name)));
     }
