@@ -166,10 +166,13 @@ static void apply(shadow_run *r, const store_record *record)
     if (sim.tracing)
         trace_record(r, record, fields);
     r->records++;
+    r->causes += record->type == RECORD_NOTE && val_is_str(fields[NOTE_TAG], "decision");
     if (record->type == RECORD_BEGIN)
         begin(r, fields, record->body.len);
     else if (record->type == RECORD_END)
         end(r, call_of(r, fields[END_CALL]), fields[END_RESULT]);
+    else if (record->type == RECORD_NOTE && val_is_str(fields[NOTE_TAG], "queue"))
+        queues_note(r, fields[NOTE_VALUE]);
     else if (record->type == RECORD_NOTE)
         note(call_of(r, fields[NOTE_CALL]), fields[NOTE_TAG], fields[NOTE_VALUE]);
     else if (record->type == RECORD_SIGNAL)
@@ -204,6 +207,10 @@ static void committed(const owner *o, const store_commit *commit, shadow_run *r)
     call_of(r, NULL)->cancelled |= r->cancel_accepted;
     r->status = commit->stored_status;
     r->holder = commit->status == RUN_RUNNING ? r->holder : 0;
+    /* An owner that could not write what it found gives the run back untouched, and the next finds it anew.
+     */
+    if (commit->record_count == 0 && !commit->detail.data && !driver_holds(o->host.pump.driver, r->id))
+        r->mismatched = false;
     if (commit->status == RUN_DIVERGED)
         check_divergence(r, commit);
     else if (r->mismatched && call_of(r, NULL)->cancelled)
@@ -270,6 +277,7 @@ void shadow_launched(const owner *o, const effect *e)
     bool settles_doubt = e->kind == EFFECT_PROBE || (step && step->undo && e->attempt > 1);
     REQUIRE(settles_doubt || !is_cancelled(call), "promise 5, nothing new starts",
             "%s of run %s was launched after a cancel", e->name, r->id);
+    queues_check_launch(r);
     note_action(r);
     r->causes++;
 }

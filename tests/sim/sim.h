@@ -5,7 +5,8 @@
  *   sim.c       chooses what happens next        workload.c  the generated workflows and turns
  *   owners.c    the hosts, and their faults      outside.c   the steps, and what they did to the world
  *   people.c    decisions, signals and cancels   shadow.c    what is on disk, checked as it is written
- *   verdict.c   the checks once all has settled  tally.c     how often each thing happened */
+ *   verdict.c   the checks once all has settled  tally.c     how often each thing happened
+ *   queues.c    the runs' places in queues */
 #pragma once
 
 #include "sdk/host/host.h"
@@ -53,6 +54,11 @@ typedef struct shadow_call {
     const char *decided; /* what a person was told that they had decided */
 } shadow_call;
 
+typedef struct {
+    bool holding;
+    uint64_t in_line_since; /* by the count of entries into any line; 0 if it is in none */
+} queue_standing;
+
 typedef struct shadow_run {
     const char *id;
     struct shadow_run *root;
@@ -65,12 +71,14 @@ typedef struct shadow_run {
     uint32_t crashes;       /* as its last claim said */
     size_t records, causes, receiving;
     int64_t signals_sent, signals_kept;
+    queue_standing queue;
     val result;
 } shadow_run;
 
 typedef struct {
     uint64_t seed, random, digest;
     int64_t now_ms;
+    uint64_t line_entries;
     bool stormy, tracing, clock_went_back;
     owner *current; /* whose pump is running */
     arena arena;
@@ -128,6 +136,12 @@ void shadow_launched(const owner *o, const effect *e);
 void shadow_observe(const pawl_event *heard, void *data);
 #define RUN_COUNT BUF_COUNT(&sim.runs, shadow_run *)
 #define RUN_AT(i) (BUF_ITEMS(&sim.runs, shadow_run *)[i])
+
+/* queues.c. Roots have one queue, and children another. */
+val queues_join(val settings, bool is_root);
+void queues_note(shadow_run *r, val state);
+void queues_check_launch(const shadow_run *r);
+void queues_check_empty(void);
 
 /* verdict.c */
 void verdict_on_conversation(val messages);

@@ -4,7 +4,7 @@
 
 #include <pawl/agent.h>
 
-/* For each call, launch, signal and takeover. */
+/* For each call, launch, signal, decision and takeover. */
 enum { MOST_RECORDS_A_CAUSE = 5 };
 
 void verdict_on_text(const char *text, const char *where)
@@ -109,6 +109,7 @@ void verdict_on_all(void)
         if (p->undoable && p->applied)
             check_undo(p);
     check_session();
+    queues_check_empty();
     store_row *rows = NULL;
     size_t count = 0;
     store_list_rows(client->store, &(store_reader){&sim.arena}, "pending/", 1, &rows, &count);

@@ -114,7 +114,8 @@ static pawl_val under_handler(pawl_ctx *c, pawl_val at)
 
 static pawl_val child(pawl_ctx *c, pawl_val at, uint64_t dice)
 {
-    return dice % 2 ? pawl_child(c, "main", at, NULL) : pawl_scope(c, "handled", under_handler, at, NULL);
+    const pawl_child_opts opts = {.settings = dice % 3 > 0 ? queues_join(NULL, false) : NULL};
+    return dice % 2 ? pawl_child(c, "main", at, &opts) : pawl_scope(c, "handled", under_handler, at, NULL);
 }
 
 static pawl_val nest(pawl_ctx *c, pawl_val at, uint64_t dice)
@@ -225,10 +226,11 @@ void workload_setup(pawl_app *app)
 void workload_start(const char *id)
 {
     bool is_turn = sim_one_in(6);
-    pawl_val started = is_turn
-                           ? pawl_start(client, PAWL_AGENT, turn_message(pawl_str(id), sim_mix(&sim.random)),
-                                        &(pawl_start_opts){id, .settings = turn_settings()})
-                           : pawl_start(client, "main", pawl_str(id), &(pawl_start_opts){id});
+    pawl_val started =
+        is_turn ? pawl_start(client, PAWL_AGENT, turn_message(pawl_str(id), sim_mix(&sim.random)),
+                             &(pawl_start_opts){id, .settings = queues_join(turn_settings(), true)})
+                : pawl_start(client, "main", pawl_str(id),
+                             &(pawl_start_opts){id, .settings = queues_join(NULL, true)});
     REQUIRE(!pawl_failed(started), "the simulator", "%s", pawl_failure_message(started));
     shadow_add(id, NULL, is_turn);
 }
