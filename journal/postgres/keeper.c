@@ -63,7 +63,8 @@ static void start_listening(keeper *k)
         pg_send_once(&k->link, sql);
     if (pg_sync(&k->link) && k->has_tried)
         pg_hint(k->store); /* some may have been missed */
-    k->has_tried = k->store->listens = true;
+    k->store->listens = true;
+    k->has_tried = true;
 }
 
 static void renew(pg_store *s, pg_link *link)
