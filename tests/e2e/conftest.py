@@ -12,6 +12,15 @@ pytest.register_assert_rewrite("harness", "served")
 from harness import BUILD, Folder, Program, start_postgres  # noqa: E402
 from served import Server  # noqa: E402
 
+# Parts of the names of tests that hold only for a store in a folder, beyond those that the harness notices.
+FOLDER_ONLY = [
+    "-.pawl]",
+    "test_with_no_store_there_is_nothing_to_list",
+    "is_stored_nowhere",  # it searches the store's files
+    "stay_quick_in_a_large_store",  # its 100,000 runs take about a minute to make
+    "test_e2_an_ordinary_step_runs_again",  # it expects a killed owner's runs to be free at once
+]
+
 
 @pytest.fixture(scope="session")
 def database():
@@ -25,6 +34,8 @@ def folder(tmp_path, request):
     made = Folder(tmp_path)
     if os.environ.get("PAWL_TEST_POSTGRES"):
         made.store = request.getfixturevalue("database").new_store(lease_ms=3000)
+    if any(part in request.node.name for part in FOLDER_ONLY):
+        made.need_its_files()
     yield made
     made.end_processes()
 

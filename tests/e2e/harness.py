@@ -68,9 +68,13 @@ class Folder:
         self.processes = []
 
     def __truediv__(self, name):
-        if self.store and str(name).startswith(".pawl"):
-            pytest.skip("it handles the files of a store in a folder")
+        if str(name).startswith(".pawl"):
+            self.need_its_files()
         return self.path / name
+
+    def need_its_files(self):
+        if self.store:
+            pytest.skip("it is about a store in a folder")
 
     def write(self, name, content=""):
         """Text and bytes go as they are, and anything else as JSON, which is YAML too."""
@@ -118,6 +122,8 @@ class Program:
         self.path, self.folder, self.prefix = path, folder, prefix
 
     def start(self, *arguments, env=None, **how):
+        if any(word in ("backup", "compact") or str(word).startswith(".pawl") for word in arguments):
+            self.folder.need_its_files()
         inherited = {name: value for name, value in os.environ.items() if name != "PAWL_STORE"}
         inherited |= {"PAWL_STORE": self.folder.store} if self.folder.store else {}
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

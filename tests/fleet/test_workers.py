@@ -153,6 +153,7 @@ def test_an_outage_stops_steps_tools_and_model_calls_and_fails_nothing(hasty, fo
         waiter = hasty.start("resume", "step")
         wait_until(lambda: waiter.pid in hasty.holdings(), pause=0.1)
         tool_process = Path("/proc", (folder / "pid-slow").read_text().strip())
+        events = server.stream("/api/runs/model/events")
 
         database.stop()
         try:
@@ -163,8 +164,8 @@ def test_an_outage_stops_steps_tools_and_model_calls_and_fails_nothing(hasty, fo
         finally:
             database.start()
         assert finish(waiter).stdout == "done\n"
-        hasty.reach("completed", "step", "model")
-        hasty.reach("completed", "tool")
+        assert [event.data["output"] for event in events.rest() if event.type == "run.ended"] == ["Hi."]
+        hasty.reach("completed", "step", "model", "tool")
         assert len(server.get("/api/runs")["runs"]) == 3
         said = server.stop().stderr
     assert "lost its lease" in said

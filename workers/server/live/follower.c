@@ -128,6 +128,7 @@ static void read_journal(void *data)
     f->events = events_read(host, &f->read, &f->reader, RECORDS_AT_ONCE);
     f->standing =
         f->reader.caught_up && !f->reader.ended ? events_standing(host, &f->read, f->reader.run) : NULL;
+    f->store_is_away = store_stand(host->store).away;
 }
 
 static void release(void *data)
@@ -179,8 +180,11 @@ static void journal_read(void *data)
     }
     for (size_t i = 0; !val_failed(f->events) && i < val_len(f->events); i++)
         tell(f, val_at(f->events, i));
-    if (val_failed(f->events) || val_failed(f->standing))
-        fail(f, val_failed(f->events) ? f->events : f->standing);
+    val failure = val_failed(f->events) ? f->events : val_failed(f->standing) ? f->standing : NULL;
+    if (val_failed_as(failure, "store") && f->store_is_away)
+        f->due = false; /* the run will go on, and the next poll looks again */
+    else if (failure)
+        fail(f, failure);
     else if (f->reader.ended)
         reply_flush(f->exchange, true);
     else if (f->reader.caught_up)

@@ -54,6 +54,7 @@ struct follower {
     event_reader reader;
     arena read;
     val events, standing;
+    bool store_is_away;
 };
 
 /* follower.c */
