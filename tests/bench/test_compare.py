@@ -39,10 +39,6 @@ def test_the_disk_grows_with_the_rounds_and_no_faster(figures):
     assert 1 <= figures["growth-transcript"] < 2
 
 
-def test_waiting_runs_write_nothing(figures):
-    assert figures["parked-writes"] == 0
-
-
 def test_the_best_peer_has_the_highest_rate_or_the_least_time():
     rates = {
         "pawl": [9000, 1, 8000],

@@ -8,6 +8,7 @@
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/drive.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,6 +62,19 @@ static int compare_keys(const void *a, const void *b)
     return slice_is_below(right, left) - slice_is_below(left, right);
 }
 
+static void write_tagged(buf *out, char tag, uint64_t number)
+{
+    number = htobe64(number);
+    buf_add(out, &tag, 1);
+    buf_add(out, &number, sizeof number);
+}
+
+static void write_text(buf *out, slice text)
+{
+    write_tagged(out, '"', text.len);
+    buf_add(out, text.data, text.len);
+}
+
 /* The same for equal values: a program that writes the file anew may order keys otherwise, or write 1 as 1.0,
  * and that must not repeat the work. */
 static void write_canonical(buf *out, val v)
@@ -68,7 +82,11 @@ static void write_canonical(buf *out, val v)
     bool keyed = val_kind_of(v) == VAL_OBJECT;
     int64_t integer = 0;
     if (val_to_int(v, &integer)) {
-        buf_printf(out, "%" PRId64, integer);
+        write_tagged(out, '#', (uint64_t)integer);
+        return;
+    }
+    if (val_kind_of(v) == VAL_STR) {
+        write_text(out, val_slice(v));
         return;
     }
     if (!keyed && val_kind_of(v) != VAL_LIST) {
@@ -85,7 +103,7 @@ static void write_canonical(buf *out, val v)
     for (size_t i = 0; i < BUF_COUNT(&members, member); i++) {
         const member *m = &BUF_ITEMS(&members, member)[i];
         if (keyed)
-            json_write_string(out, m->key);
+            write_text(out, m->key);
         write_canonical(out, m->value);
         buf_add_str(out, ",");
     }
