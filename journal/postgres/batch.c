@@ -48,12 +48,13 @@ static void apply(pg_batch *b, store_op *op)
     buf_truncate(&b->stage.queues[TO_UNDO], 0);
     pg_mark mark = pg_mark_now(b);
     b->reader.arena = op->arena;
+    b->failed_on_row = false;
     op_clear_results(op);
     store_result result = dispatch(b, op);
     if (result == STORE_OK || b->link->fault)
         return;
     pg_undo(b, &mark);
-    if (result == STORE_CONFLICT && op->type != OP_PURGE && op->type != OP_PURGE_FAMILY)
+    if (result == STORE_CONFLICT && (op->type == OP_COMMIT || b->failed_on_row))
         result = pg_tell_conflict(b, op);
     op->result = result;
     if (pg_is_left_out(op))

@@ -59,6 +59,7 @@ typedef struct {
     const pg_rows *facts;    /* the store's format and seal, and the database's time */
     uint64_t highest_number; /* that a run may have; only for restoring */
     store_reader reader;     /* of the operation in hand */
+    bool failed_on_row;      /* likewise */
     bool changed, sends_hint;
     bool is_spoilt; /* an operation failed after it had taken effect, so the rest must be done without it */
     pg_stage stage;
@@ -101,7 +102,8 @@ void pg_save(pg_batch *b);
 
 /* changes.c: the parts of operations. */
 store_result pg_add_blobs(pg_batch *b, const pg_head *keeper, const store_blob *blobs, size_t count);
-void pg_append(pg_batch *b, pg_head *head, const store_record *records, size_t count);
+void pg_append(pg_batch *b, pg_head *head, const store_record *records, size_t count,
+               const digest *chain); /* which may be NULL */
 void pg_post(pg_batch *b, pg_head *head, inbox_entry command);
 store_result pg_deliver(pg_batch *b, const store_command *command);
 store_result pg_deliver_what_is_taken(pg_batch *b, const store_command *commands, size_t count);

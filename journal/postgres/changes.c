@@ -36,13 +36,15 @@ store_result pg_add_blobs(pg_batch *b, const pg_head *keeper, const store_blob *
     return result;
 }
 
-void pg_append(pg_batch *b, pg_head *head, const store_record *records, size_t count)
+void pg_append(pg_batch *b, pg_head *head, const store_record *records, size_t count, const digest *chain)
 {
     pg_span span = {head->number, head->position, head->position + count, .records = records};
     if (count > 0)
         pg_enqueue(b, TO_APPEND, &span, sizeof span);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !chain; i++)
         head->chain = store_chain(&head->chain, &records[i]);
+    if (chain && count > 0)
+        head->chain = *chain;
     head->position += count;
 }
 
@@ -78,7 +80,7 @@ static store_result start(pg_batch *b, pg_head *head, const store_command *comma
                       .detail = past ? past->detail : (slice){0},
                       .exists = true,
                       .changed = true};
-    pg_append(b, head, command->records, command->record_count);
+    pg_append(b, head, command->records, command->record_count, NULL);
     return pg_add_blobs(b, head, command->blobs, command->blob_count);
 }
 
@@ -180,5 +182,6 @@ store_result pg_change_rows(pg_batch *b, const row_change *changes, size_t count
     store_result result = STORE_OK;
     for (size_t i = 0; i < count && result == STORE_OK; i++)
         result = change_row(b, map_get(&b->stage.rows, slice_of(changes[i].row.key)), &changes[i]);
+    b->failed_on_row = result != STORE_OK;
     return result;
 }

@@ -39,7 +39,7 @@ static bool changes_head(const store_commit *commit, const pg_head *head)
 static store_result advance(pg_batch *b, const store_commit *commit, pg_head *head)
 {
     pg_change_head(b, head);
-    pg_append(b, head, commit->records, commit->record_count);
+    pg_append(b, head, commit->records, commit->record_count, commit->chain);
     if (commit->detail.data) {
         head->detail = commit->detail;
         head->has_new_detail = true;

@@ -55,7 +55,7 @@ static store_result restore_run(pg_batch *b, pg_head *head, const store_restore 
         *head = head_from(run);
     if (run->number > b->highest_number)
         b->highest_number = run->number;
-    pg_append(b, head, restore->records, restore->record_count);
+    pg_append(b, head, restore->records, restore->record_count, NULL);
     for (size_t i = 0; i < restore->inbox_count; i++)
         pg_post(b, head, restore->inbox[i]);
     return STORE_OK;

@@ -43,6 +43,7 @@ static void a_run_that_is_whole_is_never_discarded(NO_STATE)
             make_run(text("%d", status), "flow", NULL, status, 0);
         store_op op = {OP_DISCARD, .discard = {text("%d", status), {.changes = &made, 1}}, &fx.arena};
         assert_int_equal(apply(&op), status < RUN_STATUS_COUNT ? STORE_CONFLICT : STORE_NOT_FOUND);
+        assert_null(op.rows);
     }
     assert_int_equal(row("a/b").version, 0);
 }
