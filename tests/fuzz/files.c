@@ -96,7 +96,7 @@ void fuzz_manifest(arena *a, slice input)
     REQUIRE(val_kind_of(plain) != VAL_OBJECT || identical(a, plain, manifest));
     if (val_failed(manifest))
         return;
-    manifest_is_active(manifest);
+    manifest_is_active(a, manifest);
     require_explained(manifest_settings(a, manifest, NULL, NULL));
     val parameters = manifest_parameters(a, manifest);
     REQUIRE(val_failed_as(parameters, "limit") || !schema_check(a, parameters));
