@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+static const char PASSWORD[] = "password=";
+
 static bool begins_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -54,20 +56,34 @@ static void add_without_secrets(buf *shown, const char *text)
     }
 }
 
-/* People paste passwords with a bare `@`, `/` or `?`, so all from the first `:` to the last `@` goes. */
+/* People paste passwords with a bare `@`, `/` or `?`, so all from the first `:` to the last `@` goes. An `@`
+ * after a `?` or a parameter may be in that one's password, so then nothing past the first `:` is safe. */
+static void add_place(buf *shown, const char *text)
+{
+    const char *at = strrchr(text, '@');
+    const char *colon = at ? memchr(text, ':', (size_t)(at - text)) : NULL;
+    const char *parameter = strcasestr(text, PASSWORD);
+    if (at && (text + strcspn(text, "?") < at || (parameter && parameter < at))) {
+        buf_add(shown, text, strcspn(text, ":?"));
+        return;
+    }
+    buf_add(shown, text, colon ? (size_t)(colon - text) : 0);
+    add_without_secrets(shown, colon ? at : text);
+}
+
 const char *store_printable(arena *a, const char *location)
 {
     const char *start = strstr(location, "://");
     if (!start)
         return arena_str(a, location);
     start += strlen("://");
-    const char *query = strchr(start, '?');
-    const char *parameter = query ? strcasestr(query, "password=") : NULL;
-    const char *at = memrchr(start, '@', parameter ? (size_t)(parameter - start) : strlen(start));
-    const char *colon = at ? memchr(start, ':', (size_t)(at - start)) : NULL;
     buf shown = {0};
-    buf_add(&shown, location, (size_t)((colon ? colon : start) - location));
-    add_without_secrets(&shown, colon ? at : start);
+    buf_add(&shown, location, (size_t)(start - location));
+    add_place(&shown, start);
+    /* After a wrong separator, the parameter is still there, as part of the path or of another's value. */
+    const char *stray = shown.failed ? NULL : strcasestr(shown.data, PASSWORD);
+    if (stray)
+        buf_truncate(&shown, (size_t)(stray - shown.data));
     const char *kept = shown.failed ? NULL : arena_str(a, shown.data);
     buf_free(&shown);
     return kept;

@@ -100,15 +100,16 @@ void fuzz_url(arena *a, slice input)
     REQUIRE(strcmp(separators(a, text), separators(a, val_slice(url_fill(a, url, plain)).data)) == 0);
 }
 
-/* Three lines: what stands on either side of a password, and what follows its `@`. It is never shown. */
+/* Three lines: what stands on either side of a password, and what follows its `@` or leads to it as a
+ * parameter. It is never shown. */
 void fuzz_location(arena *a, slice input)
 {
     static const char SECRET[] = "s3cr3t";
     if (memmem(input.data, input.len, "s3", 2) || strlen(input.data) < input.len)
         return;
     const char *before = take_line(a, &input).data, *after = take_line(a, &input).data;
-    if (strcasestr(before, "password=") || strcasestr(after, "password="))
-        return; /* after a `?`, that reads as a port and a query */
+    const char *parameter = arena_printf(a, "postgres://%spassword=%s%s", input.data, SECRET, after);
+    REQUIRE(!strstr(store_printable(a, parameter), SECRET));
     const char *url = arena_printf(a, "postgres://user:%s%s%s@%s", before, SECRET, after, input.data);
     REQUIRE(!strstr(store_printable(a, url), SECRET));
 #ifdef PAWL_POSTGRES
