@@ -79,6 +79,10 @@ static bool is_for_each_host(const char *keyword)
 
 static bool check_option(pg_address *address, const PQconninfoOption *option, problem *p)
 {
+    if (!strstr(option->keyword, "password") && strcasestr(option->val, "password="))
+        return problem_set(
+            p,
+            "a password is inside another part of the URL; begin the parameters with ? and join them with &");
     if (strcmp(option->keyword, "port") == 0 && option->val[strspn(option->val, ",0123456789")])
         return problem_set(p, "a port is not a number; write postgres://USER:PASSWORD@HOST:PORT/DATABASE");
     if (strcmp(option->keyword, "connect_timeout") == 0 && strtol(option->val, NULL, 10) > 0) {

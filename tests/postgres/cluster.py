@@ -31,7 +31,7 @@ PASSWORD = "tulip-anvil-7391"
 PATIENCE_S = 120
 PR_SET_PDEATHSIG = 1
 # For tests that lose no power. A benchmark passes settings={}, which leaves PostgreSQL's defaults.
-QUICK = {"fsync": "off", "shared_buffers": "32MB"}
+QUICK = {"fsync": "off", "shared_buffers": "32MB", "deadlock_timeout": "50ms"}
 
 
 def find_programs():
@@ -109,6 +109,22 @@ class Cluster:
         self.close()
 
     def create(self):
+        """initdb takes most of a second, so what it makes is kept in the build's folder, if there is one."""
+        if "PAWL_BUILD" not in os.environ:
+            return self.initialize()
+        made_by = [os.geteuid(), *(int(Path(file).stat().st_mtime) for file in (PROGRAMS / "initdb", __file__))]
+        kept = Path(os.environ["PAWL_BUILD"], "tests", "postgres", "fresh-" + "-".join(map(str, made_by)))
+        if kept.exists():
+            subprocess.run(["cp", "-a", kept, self.data], check=True)
+        else:
+            self.initialize()
+            self.stop(clean=True)
+            with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=kept.parent) as folder:
+                subprocess.run(["cp", "-a", self.data, folder], check=True)
+                Path(folder, "data").rename(kept)  # unless another test was first
+        return self.start()
+
+    def initialize(self):
         self.run("initdb", "-D", self.data, "-U", "postgres", "-N", "-A", "trust", "-E", "UTF8", "--no-locale")
         rules = "local all all trust\nlocal replication all trust\nhost all all all md5\n"
         (self.data / "pg_hba.conf").write_text(rules)

@@ -70,6 +70,11 @@ int run_on_every_backend(const struct CMUnitTest *tests, size_t count)
     return failed;
 }
 
+int run_on_tables(const struct CMUnitTest *tests, size_t count)
+{
+    return run_on(&BACKENDS[0], tests, count) | run_on(&BACKENDS[1], tests, count);
+}
+
 int run_on_disk(const struct CMUnitTest *tests, size_t count)
 {
     return run_on(&BACKENDS[0], tests, count);

@@ -31,6 +31,7 @@ int kit_end(void **state);
 /* The conformance suite is the programs that call the first of these. They use nothing but store.h, so a
  * new back end joins it by one row in kit.c. */
 int run_on_every_backend(const struct CMUnitTest *tests, size_t count);
+int run_on_tables(const struct CMUnitTest *tests, size_t count); /* the back ends of journal/runs */
 int run_on_disk(const struct CMUnitTest *tests, size_t count);
 int run_on_postgres(const struct CMUnitTest *tests, size_t count);
 /* Runs statements in the store's schema as the superuser, and returns the rows, joined by spaces. */

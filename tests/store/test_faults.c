@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static size_t countdown; /* the call that brings it to 0 fails */
+static _Thread_local size_t countdown; /* the call that brings it to 0 fails */
 static bool allocations_fail;
 static const kv_methods *real;
 static size_t table_reads;
@@ -71,6 +71,8 @@ static store_result watched_step(kv_txn *t, kv_table table, bool backward, kv_pa
 static void watch_tables(void)
 {
     static kv_methods watched;
+    if (fx.schema)
+        return;
     kv *tables = fx.on_disk ? kv_open_lmdb(fx.location, &(store_options){0}, NULL) : kv_open_memory(NULL);
     real = tables->methods;
     watched = *real;
@@ -184,7 +186,7 @@ static void in_a_batch_that_runs_out_of_memory_each_result_is_true(NO_STATE)
         }
         partly_done += done == 2;
     }
-    assert_true(partly_done > 0);
+    assert_true(partly_done > 0 || fx.schema); /* in PostgreSQL a batch's memory is shared, so all fail */
 }
 
 /* Gives how much it found, or -1 if it failed. */
@@ -319,12 +321,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         STORE_TEST(an_operation_that_runs_out_of_memory_leaves_no_trace),
-        STORE_TEST(an_operation_whose_write_fails_leaves_no_trace),
         STORE_TEST(in_a_batch_that_runs_out_of_memory_each_result_is_true),
         STORE_TEST(a_read_that_runs_out_of_memory_fails_and_gives_no_part_for_the_whole),
+    };
+    const struct CMUnitTest on_tables[] = {
+        STORE_TEST(an_operation_whose_write_fails_leaves_no_trace),
         STORE_TEST(opening_without_memory_says_so),
         STORE_TEST(claims_and_short_lists_do_not_walk_past_other_runs),
         STORE_TEST(resuming_a_long_run_reads_only_from_replay_from),
     };
-    return run_on_every_backend(tests, COUNT_OF(tests));
+    return run_on_every_backend(tests, COUNT_OF(tests)) | run_on_tables(on_tables, COUNT_OF(on_tables));
 }

@@ -1,0 +1,15 @@
+# What only the PostgreSQL back end has to do. The conformance suite, in ../store, runs on it too.
+if(NOT PAWL_POSTGRES)
+  return()
+endif()
+add_library(postgres_kit STATIC proxy.c)
+target_link_libraries(postgres_kit PUBLIC store_kit)
+
+file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+foreach(program IN LISTS programs)
+  pawl_test_name(name ${program})
+  add_executable(${name} ${program})
+  target_link_libraries(${name} PRIVATE postgres_kit)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+endforeach()
