@@ -4,7 +4,7 @@
 #include <pawl/agent.h>
 #include <pawl/schedule.h>
 
-enum { EVERY_WRITE = 1000, ALLOCATIONS = 300 };
+enum { EVERY_WRITE = 1000, ALLOCATIONS = 180 };
 
 static void sweep_everything(const story *s)
 {

@@ -66,6 +66,8 @@ val textfile_read(arena *a, const char *path, size_t max_bytes, buf *text)
         close(fd);
     if (!error && (starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF")))
         error = convert_utf16(text);
+    if (error == ENOMEM)
+        return val_out_of_memory();
     if (error == EFBIG)
         return val_fail(a, "limit", "%s: it is larger than the limit of %zu MiB", name, max_bytes >> 20);
     if (error == EILSEQ)
