@@ -14,7 +14,7 @@ from crew import Crew
 from harness import finish, start_postgres, wait_until
 from network import HUB, Network, why_not
 
-JOBS = int(os.environ.get("PAWL_FLEET_JOBS", "1000"))
+JOBS = int(os.environ.get("PAWL_FLEET_JOBS", 250 if os.environ.get("PAWL_SANITIZE") else 1000))
 LEASE_MS = 3000
 BAIT = 10  # jobs at a time, until the victim has some
 

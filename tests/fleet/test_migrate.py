@@ -169,8 +169,9 @@ def is_writable(app, store):
 
 def test_wherever_a_move_is_killed_one_copy_at_most_is_writable_and_it_can_be_finished(app, folder):
     run(app, "asks", {"ask": "x"}, code=NEEDS_SOMEONE)
-    lines = folder.write("jobs.jsonl", "[]\n" * 300)
-    app("run", "plan", "--each", lines)
+    app("run", "plan", "--each", folder.write("jobs.jsonl", "[]\n" * 254))
+    run(app, "long", *[{"step": "x"}] * 150)  # the first batch ends in the middle of it
+    run(app, "last")
     whole, states = app.json("verify"), set()
     for number in range(1, 99):
         source, target = f"from-{number}", f"to-{number}"
