@@ -104,18 +104,24 @@ def test_runs_are_filtered_searched_and_paged(serve, app, folder):
     server.plan({"ask": 1}, id="gone")
     server.post("/api/runs/gone/cancel")
     server.reach("cancelled", "gone")
-    everything, page = [], {"next": ""}
-    while page["next"] is not None:
-        page = server.get(f"/api/runs?limit=401&before={page['next']}")
-        everything += ids(page)
+
+    def found(query):
+        """A search that takes long gives what it has so far, so even a short answer may come in pages."""
+        runs, page = [], {"next": ""}
+        while page["next"] is not None:
+            page = server.get(f"/api/runs?{query}&before={page['next']}")
+            runs += ids(page)
+        return runs
+
+    everything = found("limit=401")
     assert len(everything) == len(set(everything)) == 1203
     gone, child, needle, *_, oldest = everything
-    assert ids(server.get("/api/runs?q=nEEd")) == [needle]
-    assert ids(server.get("/api/runs?parent=Needle")) == [child]
-    assert ids(server.get("/api/runs?status=cancelled")) == [gone]
-    assert ids(server.get("/api/runs?status=cancelled,waiting,running,queued")) == [gone, child, needle]
-    assert ids(server.get(f"/api/runs?q={oldest}&name=plan&limit=1000"))[-1] == oldest
-    assert server.get("/api/runs?workflow=release") == {"runs": [], "next": None}
+    assert found("q=nEEd") == [needle]
+    assert found("parent=Needle") == [child]
+    assert found("status=cancelled") == [gone]
+    assert found("status=cancelled,waiting,running,queued") == [gone, child, needle]
+    assert found(f"q={oldest}&name=plan") == [run for run in everything if oldest in run]
+    assert found("workflow=release") == []
 
 
 def test_a_long_history_comes_in_pages_with_large_values_clipped(serve):
