@@ -1,6 +1,7 @@
 /* Taking things out of a store, and bringing them in: backups, exports and imports. */
 #include "engine/run/status.h"
 #include "sdk/host/host.h"
+#include "sdk/new_file.h"
 #include "sdk/upkeep/archive.h"
 
 #include <errno.h>
@@ -79,21 +80,12 @@ static val add_run(transfer *t, const run_info *info)
 
 static val write_file(transfer *t)
 {
-    int fd = open(t->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return val_fail(&t->arena, "invalid", "cannot make %s: %s; name a new file", t->path,
-                        strerror(errno));
-    size_t done = 0;
-    for (ssize_t len = 0; done < t->file.len &&
-                          (len = TEMP_FAILURE_RETRY(write(fd, t->file.data + done, t->file.len - done))) > 0;)
-        done += (size_t)len;
-    val failure = done == t->file.len && fsync(fd) == 0
-                      ? NULL
-                      : val_fail(&t->arena, "store", "cannot write %s: %s", t->path, strerror(errno));
-    close(fd);
-    if (failure)
-        (void)unlink(t->path);
-    return failure;
+    int error = new_file_write(t->path, 0600, buf_slice(&t->file));
+    if (error == ENOSPC || error == EDQUOT || error == EFBIG || error == EIO)
+        return val_fail(&t->arena, "store", "cannot write %s: %s", t->path, strerror(error));
+    return error ? val_fail(&t->arena, "invalid", "cannot make %s: %s; name a new file", t->path,
+                            strerror(error))
+                 : NULL;
 }
 
 static val export_family(transfer *t)

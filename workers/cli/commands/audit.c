@@ -1,12 +1,12 @@
 /* `audit`, and the commands that make, sign and verify an exported one. */
 #include "journal/base/limits.h"
 #include "sdk/frame.h"
+#include "sdk/new_file.h"
 #include "workers/agentfile/textfile.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/view/turn.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,20 +64,6 @@ static bool is_in_store(cli *c, const char *path)
     return true;
 }
 
-/* Returns an errno, or 0. It replaces nothing, and leaves nothing half written. */
-static int write_new(const char *path, mode_t mode, slice text)
-{
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (fd < 0)
-        return errno;
-    errno = ENOSPC; /* what a short write means */
-    int error = write(fd, text.data, text.len) == (ssize_t)text.len && fsync(fd) == 0 ? 0 : errno;
-    close(fd);
-    if (error)
-        unlink(path);
-    return error;
-}
-
 static int cannot_write(cli *c, const char *path, int error)
 {
     return cli_fail(c, CODE_USAGE, "cannot write %s: %s", path,
@@ -91,11 +77,11 @@ static int keygen(cli *c)
     val pair = public ? pawl_audit_keygen() : val_out_of_memory();
     if (!public || val_failed(pair))
         return cli_refuse(c, pair);
-    int error = write_new(secret, S_IRUSR | S_IWUSR, val_slice(val_get(pair, "secret")));
+    int error = new_file_write(secret, S_IRUSR | S_IWUSR, val_slice(val_get(pair, "secret")));
     if (error)
         return cannot_write(c, secret, error);
     bool misplaced = is_in_store(c, secret);
-    error = misplaced ? 0 : write_new(public, DEFFILEMODE, val_slice(val_get(pair, "public")));
+    error = misplaced ? 0 : new_file_write(public, DEFFILEMODE, val_slice(val_get(pair, "public")));
     if (misplaced || error) {
         unlink(secret);
         return misplaced ? CODE_USAGE : cannot_write(c, public, error);
