@@ -91,6 +91,12 @@ bool text_parse_duration(slice text, int64_t *ms)
     return true;
 }
 
+bool text_may_mean_months(slice duration)
+{
+    take_all(&duration, " \t0123456789.");
+    return slice_equal(take_all(&duration, "abcdefghijklmnopqrstuvwxyz"), slice_of("M"));
+}
+
 bool text_parse_money(slice text, int64_t *micro_dollars)
 {
     take_all(&text, " \t");

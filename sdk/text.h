@@ -7,6 +7,8 @@
 /* 90s, 1h30m, 1.5h, 250ms, "2 days", "1 week 2d", in any letter case. False, with *ms untouched, for a bare
  * number, a sign, a fraction of a millisecond or an overflow. */
 bool text_parse_duration(slice text, int64_t *ms);
+/* True for 6M, which is six minutes here and six months to many other programs. */
+bool text_may_mean_months(slice duration);
 /* 2, 2.00, $2, .5, 1e-6, exactly. False for a sign, a fraction of a micro-dollar or an overflow. */
 bool text_parse_money(slice text, int64_t *micro_dollars);
 /* A position in a list: digits with no leading zero. SIZE_MAX for anything else. */

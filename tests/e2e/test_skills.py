@@ -364,11 +364,23 @@ def test_what_the_files_show_to_be_wrong_is_refused_before_the_run(pawl, folder,
 
 
 def test_a_broken_manifest_or_a_missing_handler_is_named(pawl, folder):
-    run = skill(folder)
+    commands = skill(folder), ("check", "demo/plugin.json"), ("check", "demo")
     (folder / "demo/handler.js").unlink()
-    assert "demo/handler.js is missing" in pawl(*run, code=BAD_INPUT).stderr
+    for command in commands:
+        assert "demo/handler.js is missing" in pawl(*command, code=BAD_INPUT).stderr
     folder.write("demo/plugin.json", '{\n"hubId": "demo" // no comma\n"name": ""}')
-    assert "demo/plugin.json is not JSON: line 3" in pawl(*run, code=BAD_INPUT).stderr
+    for command in commands:
+        assert "demo/plugin.json is not JSON: line 3" in pawl(*command, code=BAD_INPUT).stderr
+
+
+def test_a_skill_is_checked_alone_without_what_an_agent_file_would_give_it(pawl, folder):
+    params = {"city": {"type": "String"}}
+    needs = {"active": False, "setup_args": {"URL": {"required": True}}}
+    skill(folder, manifest=needs | {"description": "Looks.", "entrypoint": {"params": params}})
+    schema = {"type": "object", "properties": {"city": {"type": "string"}}}
+    for path in ("demo/plugin.json", "demo", "demo/"):
+        assert pawl.json("check", path) == {"skill": {"description": "Looks.", "parameters": schema}}
+    assert pawl("check", "demo").stdout == "demo: a good skill\n"
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -45,7 +46,8 @@ def test_gc_goes_by_age_and_status_and_a_dry_run_removes_nothing(app):
 
 
 @pytest.mark.parametrize(
-    "arguments", [(), ("--older-than", "30"), ("--older-than", "0s", "--status", "waiting")]
+    "arguments",
+    [(), ("--older-than", "30"), ("--older-than", "6M"), ("--older-than", "0s", "--status", "waiting")],
 )
 def test_gc_does_not_guess(app, arguments):
     run(app, "r")
@@ -265,6 +267,19 @@ def test_an_imported_family_is_the_same_and_can_be_rerun(app, folder):
     calls = [json.loads(line) for line in before[0].splitlines()[1:]]
     last = max(call["position"] for call in calls if call["kind"] == "llm")
     assert "Heard three" in app("rerun", "r", "--from", str(last)).stdout
+
+
+def test_a_dash_is_standard_input_to_import_and_names_no_file(app, folder):
+    run(app, "r", {"step": "a"})
+    app("export", "r", "--unmasked", "-", code=BAD_INPUT)
+    assert not (folder / "-").exists()
+    app("export", "r", "--unmasked", "f")
+    with (folder / "f").open() as file:
+        finish(app.start("import", "-", "--store", "redirected", stdin=file))
+    with subprocess.Popen(["cat", folder / "f"], stdout=subprocess.PIPE) as cat:
+        finish(app.start("import", "-", "--store", "piped", stdin=cat.stdout))
+    for store in ("redirected", "piped"):
+        assert app("export", "r", "--store", store).stdout == app("export", "r").stdout
 
 
 def test_an_export_hides_what_checks_matched_unless_it_is_asked_not_to(pawl, folder):

@@ -47,6 +47,14 @@ static void durations_need_a_unit_and_are_exact(void **state UNUSED)
     assert_reads(text_parse_duration, cases, COUNT_OF(cases));
 }
 
+static void only_a_leading_capital_m_may_mean_months(void **state UNUSED)
+{
+    assert_true(text_may_mean_months(slice_of("6M")) && text_may_mean_months(slice_of(" 1.5 M 2d")));
+    static const char *const PLAIN[] = {"6m", "1H30M", "6MIN", "6MS", "6d", ""};
+    for (size_t i = 0; i < COUNT_OF(PLAIN); i++)
+        assert_false(text_may_mean_months(slice_of(PLAIN[i])));
+}
+
 static void money_is_whole_micro_dollars(void **state UNUSED)
 {
     static const reading cases[] = {{"2", 2000000}, {"$2.00", 2000000}, {".5", 500000}, {"1e-6", 1},
@@ -109,13 +117,10 @@ static void what_was_found_is_described_on_one_line(void **state UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        UNIT_TEST(durations_need_a_unit_and_are_exact),
-        UNIT_TEST(money_is_whole_micro_dollars),
-        UNIT_TEST(durations_and_money_print_briefly),
-        UNIT_TEST(seeded_amounts_of_money_read_back),
-        UNIT_TEST(an_index_is_plain_digits),
-        UNIT_TEST(only_a_near_word_is_suggested),
-        UNIT_TEST(what_was_found_is_described_on_one_line),
+        UNIT_TEST(durations_need_a_unit_and_are_exact), UNIT_TEST(only_a_leading_capital_m_may_mean_months),
+        UNIT_TEST(money_is_whole_micro_dollars),        UNIT_TEST(durations_and_money_print_briefly),
+        UNIT_TEST(seeded_amounts_of_money_read_back),   UNIT_TEST(an_index_is_plain_digits),
+        UNIT_TEST(only_a_near_word_is_suggested),       UNIT_TEST(what_was_found_is_described_on_one_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

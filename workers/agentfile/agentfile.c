@@ -283,8 +283,23 @@ static bool is_script(const node *root)
     return val_get(first, "say") || val_get(first, "call") || val_get(first, "fail");
 }
 
+/* NULL unless `path` is a plugin.json, or a folder that has one. */
+static const char *skill_folder(arena *a, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (strcmp(slash ? slash + 1 : path, "plugin.json") == 0)
+        return slash ? arena_copy(a, path, (size_t)(slash - path)) : ".";
+    const char *manifest = arena_printf(a, "%s/plugin.json", path);
+    return manifest && access(manifest, F_OK) == 0 ? path : NULL;
+}
+
 val agentfile_check(arena *a, const char *path)
 {
+    const char *folder = skill_folder(a, path);
+    if (folder) {
+        val skill = skill_read_alone(a, folder);
+        return val_failed(skill) ? skill : val_object(a, "skill", skill, NULL);
+    }
     const node *root = NULL;
     val failure = document_read(a, path, &root);
     if (failure)

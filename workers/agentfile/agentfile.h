@@ -20,7 +20,7 @@ typedef struct {
 } agentfile_sources;
 
 val agentfile_settings(arena *a, const agentfile_sources *sources);
-/* The settings in one file, whether it holds an agent, or a model, script, budget or policy alone. */
+/* The settings in one file, whether it holds an agent, or a model, script, budget, policy or skill alone. */
 val agentfile_check(arena *a, const char *path);
 /* Puts FILE:LINE in front of a failure whose data is a path into the agent file, as pawl_pipeline's are. */
 val agentfile_locate(arena *a, const char *path, val failure);

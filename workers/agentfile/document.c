@@ -77,15 +77,6 @@ static bool refuse(reader *r, val failure)
     return false;
 }
 
-static size_t lines_before(slice text, size_t offset)
-{
-    size_t lines = 0;
-    const char *place = text.data + offset;
-    for (textfile_next_line(&text); text.len > 0 && text.data <= place; textfile_next_line(&text))
-        lines++;
-    return lines;
-}
-
 /* Slips that cannot be seen, or that libyaml describes in its own terms. NULL if there is none here. */
 static const char *slip_in(slice line, bool is_at_fault)
 {
@@ -105,7 +96,7 @@ static val syntax_error(reader *r)
     if (p->error == YAML_MEMORY_ERROR)
         return val_out_of_memory();
     if (p->error == YAML_READER_ERROR) {
-        node place = place_at(r, lines_before(r->text, p->problem_offset));
+        node place = place_at(r, textfile_lines_before(r->text, p->problem_offset));
         return node_fail(r->arena, &place, "%s; save it as UTF-8 text", p->problem);
     }
     node place = r->origin;
@@ -119,6 +110,10 @@ static val syntax_error(reader *r)
     if (strstr(p->problem, "mapping values are not allowed"))
         return node_fail(r->arena, &place,
                          "a colon is out of place; check the indentation, and quote text that holds \": \"");
+    if (strstr(p->problem, "expected <document start>"))
+        return node_fail(r->arena, &place,
+                         "a second value starts here; check the indentation, or if this is a batch, end its "
+                         "name in .jsonl");
     if (p->context && place.line && p->context_mark.line != p->problem_mark.line)
         return node_fail(r->arena, &place, "bad YAML: %s, %s that starts on line %zu", p->problem, p->context,
                          p->context_mark.line + 1);

@@ -149,6 +149,14 @@ val key_duration(arena *a, const node *n, const char *key)
                : key_misfit(a, n, key, "a time with its unit, such as 90s or 1h30m");
 }
 
+val key_period(arena *a, const node *n, const char *key)
+{
+    if (text_may_mean_months(val_slice(n->text)))
+        return node_fail(a, n, "\"%s\": %s could be minutes or months; write min, or give days as in 30d",
+                         key, val_slice(n->text).data);
+    return key_duration(a, n, key);
+}
+
 val key_schema(arena *a, const node *n, const char *key)
 {
     if (val_kind_of(n->value) != VAL_OBJECT)

@@ -42,5 +42,6 @@ key_reader key_phrase;   /* a word that is not blank */
 key_reader key_flag;     /* true, yes or on, and their opposites */
 key_reader key_count;    /* a whole number from 1 up */
 key_reader key_duration; /* as milliseconds, above 0 */
+key_reader key_period;   /* a duration that could well be months long */
 key_reader key_schema;
 key_reader key_model;

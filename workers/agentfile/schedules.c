@@ -30,7 +30,7 @@ static val read_input(arena *a, const node *n, const char *key)
 static const key_rule SCHEDULE_KEYS[] = {{"name", tool_read_name, .required = true},
                                          {"cron", key_phrase},
                                          {"zone", key_phrase},
-                                         {"every", key_duration, "every_ms"},
+                                         {"every", key_period, "every_ms"},
                                          {"message", key_phrase, "input"},
                                          {"input", read_input},
                                          {"opener", key_phrase},

@@ -39,7 +39,7 @@ static const key_rule SKILL_KEYS[] = {{"folder", tool_read_directory, .required 
                                       {"env", tool_read_env},
                                       {"pass_env", tool_read_pass_env},
                                       {"timeout", key_duration, "timeout_ms"},
-                                      {"approval_timeout", key_duration, "approval_timeout_ms"},
+                                      {"approval_timeout", key_period, "approval_timeout_ms"},
                                       {"keep_alive", key_duration, "keep_alive_ms"},
                                       {"log", key_path},
                                       {NULL}};
@@ -107,16 +107,22 @@ static val name_of(arena *a, const node *n, val manifest, const char *folder)
                      folder, text_describe(a, id));
 }
 
+static val check_handler(arena *a, const char *folder)
+{
+    const char *handler = arena_printf(a, "%s/handler.js", folder);
+    if (!handler)
+        return val_out_of_memory();
+    return access(handler, R_OK) == 0 ? NULL
+                                      : val_fail(a, "invalid", "%s is missing or cannot be read", handler);
+}
+
 /* A skill that cannot run is better found now than after the model has been paid to call it. */
 static val check_can_run(arena *a, const node *n, val skill, val manifest)
 {
     const char *name = val_str_or(val_get(skill, "name"), "");
-    const char *folder = val_str_or(val_get(skill, "folder"), "");
-    const char *handler = arena_printf(a, "%s/handler.js", folder);
-    if (!handler)
-        return val_out_of_memory();
-    if (access(handler, R_OK) != 0)
-        return node_fail(a, n, "skill %s cannot run: %s is missing or cannot be read", name, handler);
+    val failure = check_handler(a, val_str_or(val_get(skill, "folder"), ""));
+    if (failure)
+        return node_fail(a, n, "skill %s cannot run: %s", name, val_failure_message(failure));
     if (!val_get(skill, "active") && !manifest_is_active(a, manifest))
         return node_fail(a, n,
                          "skill %s is inactive in its plugin.json; to run it anyway, list it as "
@@ -126,6 +132,14 @@ static val check_can_run(arena *a, const node *n, val skill, val manifest)
     return val_failed(settings)
                ? node_fail(a, n, "skill %s cannot run: %s", name, val_failure_message(settings))
                : NULL;
+}
+
+static val with_manifest(arena *a, val skill, val manifest)
+{
+    val description = val_get(manifest, "description");
+    if (!val_get(skill, "description") && val_kind_of(description) == VAL_STR)
+        skill = val_with(a, skill, "description", description);
+    return val_with(a, skill, "parameters", manifest_parameters(a, manifest));
 }
 
 /* NULL if the agent file turns it off. */
@@ -143,13 +157,14 @@ static val read_skill(arena *a, const node *n)
     val name = val_get(skill, "name") ? val_get(skill, "name") : name_of(a, n, manifest, folder);
     skill = val_failed(name) ? name : with_settings(a, n, val_with(a, skill, "name", name), manifest);
     val failure = val_failed(skill) ? skill : check_can_run(a, n, skill, manifest);
-    if (failure)
-        return failure;
-    val description = val_get(manifest, "description");
-    if (!val_get(skill, "description") && val_kind_of(description) == VAL_STR)
-        skill = val_with(a, skill, "description", description);
-    skill = val_with(a, skill, "parameters", manifest_parameters(a, manifest));
-    return val_with(a, skill, "via", val_str(a, "skill"));
+    return failure ? failure : val_with(a, with_manifest(a, skill, manifest), "via", val_str(a, "skill"));
+}
+
+val skill_read_alone(arena *a, const char *folder)
+{
+    val manifest = manifest_read(a, folder);
+    val failure = val_failed(manifest) ? manifest : check_handler(a, folder);
+    return failure ? failure : with_manifest(a, NULL, manifest);
 }
 
 /* Null stands for a skill that is turned off, so that each keeps the place of its node. */

@@ -34,6 +34,7 @@ static int read_all(int fd, size_t max_bytes, buf *text)
     }
 }
 
+/* After EILSEQ, `text` is what came before the damage. */
 static int convert_utf16(buf *text)
 {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
@@ -44,7 +45,7 @@ static int convert_utf16(buf *text)
     char *from = text->data, *to = buf_extend(&converted, room);
     int error = !to ? ENOMEM : iconv(converter, &from, &left, &to, &room) == (size_t)-1 ? EILSEQ : 0;
     iconv_close(converter);
-    if (!error)
+    if (to)
         buf_truncate(&converted, converted.len - room);
     buf_free(text);
     *text = converted;
@@ -71,7 +72,8 @@ val textfile_read(arena *a, const char *path, size_t max_bytes, buf *text)
     if (error == EFBIG)
         return val_fail(a, "limit", "%s: it is larger than the limit of %zu MiB", name, max_bytes >> 20);
     if (error == EILSEQ)
-        return val_fail(a, "invalid", "%s: its UTF-16 is damaged; save it as UTF-8", name);
+        return val_fail(a, "invalid", "%s:%zu: its UTF-16 is damaged; save it as UTF-8", name,
+                        textfile_lines_before(buf_slice(text), text->len) + 1);
     if (error)
         return val_fail(a, "invalid", "%s: cannot read it: %s", name, strerror(error));
     if (starts_with(text, "\xEF\xBB\xBF"))
@@ -90,4 +92,14 @@ slice textfile_next_line(slice *text)
     if (text->len > 0)
         *text = slice_from(*text, text->len > 1 && memcmp(text->data, "\r\n", 2) == 0 ? 2 : 1);
     return line;
+}
+
+size_t textfile_lines_before(slice text, size_t offset)
+{
+    size_t lines = 0;
+    const char *place = text.data + offset;
+    for (slice line = textfile_next_line(&text); text.data > line.data + line.len && text.data <= place;
+         line = textfile_next_line(&text))
+        lines++;
+    return lines;
 }

@@ -10,3 +10,5 @@ val textfile_read(arena *a, const char *path, size_t max_bytes, buf *text);
 const char *textfile_name(const char *path);
 /* Takes the first line off `text`, and returns it without its LF, CRLF or CR. */
 slice textfile_next_line(slice *text);
+/* How many lines have ended before that byte. */
+size_t textfile_lines_before(slice text, size_t offset);

@@ -12,7 +12,7 @@ key_reader tool_read_variable, tool_read_env, tool_read_pass_env;
 // clang-format off
 #define TOOL_CALL_KEYS \
     {"idempotent", key_flag}, {"timeout", key_duration, "timeout_ms"}, \
-    {"approval_timeout", key_duration, "approval_timeout_ms"}, {"attempts", key_count}, \
+    {"approval_timeout", key_period, "approval_timeout_ms"}, {"attempts", key_count}, \
     {"max_output_bytes", key_count}
 // clang-format on
 

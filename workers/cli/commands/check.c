@@ -77,7 +77,7 @@ const cli_command CHECK_COMMAND = {
     1,
     SIZE_MAX,
     "Check files without running anything",
-    "A file is an agent, a model, a script, a budget, a policy, a queue, a list to notify, or a batch if "
-    "its\n"
-    "name ends in .jsonl. With --json it prints the settings that a run would keep.",
+    "A file is an agent, a model, a script, a budget, a policy, a queue, a list to notify, a skill's\n"
+    "plugin.json, or a batch if its name ends in .jsonl. With --json it prints the settings that a run\n"
+    "would keep.",
     .run = check};

@@ -42,6 +42,9 @@ static int gc(cli *c)
     if (!age)
         return cli_fail(c, CODE_USAGE,
                         "say what to keep, as in --older-than 30d; 0s removes all that has ended");
+    if (text_may_mean_months(slice_of(age)))
+        return cli_fail(c, CODE_USAGE,
+                        "--older-than %s could be minutes or months; write min, or give days as in 30d", age);
     if (!text_parse_duration(slice_of(age), &opts.older_than_ms))
         return cli_fail(c, CODE_USAGE, "--older-than takes a time such as 30d or 12h, not \"%s\"", age);
     opts.removed = opts.dry_run && !c->json ? put_family : NULL;

@@ -1,6 +1,7 @@
 /* `export` and `import`. */
 #include "workers/cli/commands/commands.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 static int put_moved(cli *c, val result, const char *verb)
@@ -24,11 +25,13 @@ static bool put_entry(val entry, void *data)
 
 static int export_run(cli *c)
 {
+    const char *file = cli_value(c, "unmasked");
+    if (file && strcmp(file, "-") == 0)
+        return cli_fail(c, CODE_USAGE, "--unmasked writes only to a new, private file; name one");
     if (!cli_open(c, NULL))
         return CODE_USAGE;
-    if (cli_value(c, "unmasked"))
-        return put_moved(c, pawl_export_unmasked(c->host, c->operands[0], cli_value(c, "unmasked")),
-                         "Exported");
+    if (file)
+        return put_moved(c, pawl_export_unmasked(c->host, c->operands[0], file), "Exported");
     val result = pawl_report(c->host, c->operands[0]);
     if (!val_failed(result)) {
         pen_json_line(&c->out, result);
@@ -38,26 +41,27 @@ static int export_run(cli *c)
 }
 
 /* A file that turns out to be bad must not leave a new store behind. A pipe can be read only once. */
-static int rehearse_import(cli *c)
+static int rehearse_import(cli *c, const char *path)
 {
     struct stat file;
-    if (stat(c->operands[0], &file) == 0 && !S_ISREG(file.st_mode))
+    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
         return CODE_OK;
     if (!cli_open(c, &(cli_opening){.no_store = true}))
         return CODE_USAGE;
-    val result = pawl_import(c->host, c->operands[0]);
+    val result = pawl_import(c->host, path);
     cli_close(c);
     return val_failed(result) ? cli_refuse(c, result) : CODE_OK;
 }
 
 static int import_run(cli *c)
 {
-    int code = rehearse_import(c);
+    const char *path = strcmp(c->operands[0], "-") == 0 ? "/dev/stdin" : c->operands[0];
+    int code = rehearse_import(c, path);
     if (code)
         return code;
     if (!cli_open(c, &(cli_opening){.create = true}))
         return CODE_USAGE;
-    return put_moved(c, pawl_import(c->host, c->operands[0]), "Imported");
+    return put_moved(c, pawl_import(c->host, path), "Imported");
 }
 
 static const cli_option EXPORT_OPTIONS[] = {
