@@ -49,6 +49,11 @@ size_t driver_run_count(const driver *d)
     return d->runs.count;
 }
 
+void driver_shed(driver *d)
+{
+    fiber_pool_free(&d->stage.fibers);
+}
+
 bool driver_holds(const driver *d, const char *id)
 {
     return map_get(&d->runs, slice_of(id)) != NULL;

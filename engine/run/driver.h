@@ -12,6 +12,8 @@ void driver_free(driver *d);
 
 size_t driver_room(const driver *d); /* how many more runs it can take */
 size_t driver_run_count(const driver *d);
+/* Gives back the stacks that it keeps for the next scopes. */
+void driver_shed(driver *d);
 bool driver_holds(const driver *d, const char *id);
 /* False if there was no memory even to hand the run back later. */
 bool driver_adopt(driver *d, const claimed_run *claimed);

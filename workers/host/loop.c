@@ -9,11 +9,12 @@
 #include "workers/model/models.h"
 #include "workers/tools/tools.h"
 
+#include <malloc.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { POLL_MS = 1000, TURNS_IN_A_ROW = 16, SIGNAL_STACK_BYTES = 64 * 1024 };
+enum { POLL_MS = 1000, CROWD = 32, TURNS_IN_A_ROW = 16, SIGNAL_STACK_BYTES = 64 * 1024 };
 
 typedef struct {
     pawl_host host;
@@ -30,6 +31,7 @@ typedef struct {
     models *models;
     tools *tools;
     size_t bodies, transfers; /* effects under way on the pool, and on the loop */
+    bool was_crowded;         /* since memory was last given back */
     atomic_bool closing;
 } live_host;
 
@@ -154,6 +156,7 @@ static bool turn(live_host *l)
     pool_start_added(&l->pool);
     if (!has_batch)
         return false;
+    l->was_crowded |= driver_run_count(p->driver) >= CROWD;
     /* With nothing else to do meanwhile, handing the batch over would only add two thread switches. */
     bool alone = l->transfers == 0 && l->bodies == 0 && driver_run_count(p->driver) <= 1;
     if (!alone && writer_begin(&l->writer))
@@ -196,9 +199,22 @@ static void on_before_sleep(uv_prepare_t *handle)
     uv_timer_start(&l->next_turn, on_timer, wait_ms > 0 ? (uint64_t)wait_ms : 0, 0);
 }
 
+/* A host may wait for days after a crowd of runs, and should not keep their memory meanwhile. */
+static void give_memory_back(live_host *l)
+{
+    l->was_crowded = false;
+    driver_shed(l->host.pump.driver);
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
 static void on_poll(uv_timer_t *timer)
 {
-    pump_poll(&((live_host *)timer->data)->host.pump);
+    live_host *l = timer->data;
+    if (l->was_crowded && pump_is_empty(&l->host.pump))
+        give_memory_back(l);
+    pump_poll(&l->host.pump);
 }
 
 static void on_hint(uv_poll_t *handle, int status, int events)
