@@ -49,7 +49,7 @@ static size_t choose(pg_batch *b, store_claim *claim, pg_head **chosen)
     size_t count = 0;
     pg_head *head = NULL;
     for (size_t cursor = 0; (head = map_next(&b->stage.heads, &cursor));) {
-        if (!head->exists || (named && head != named) || (head->is_damaged && head->changed))
+        if (!head->exists || (named && head != named) || head->is_set_aside)
             continue;
         bool due = head->is_damaged || is_due(b, claim, head);
         if ((!due && !head->wake_ms) || !contains(b, &workflows, head->workflow) ||

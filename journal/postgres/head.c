@@ -101,6 +101,7 @@ pg_head pg_head_of(const pg_rows *rows, int row)
                                 seed_of_state(&head, due, status, pg_get_int(rows, row, MAIL)));
     head.is_damaged = !f.whole || status >= RUN_STATUS_COUNT;
     if (head.is_damaged) {
+        head.is_set_aside = status == RUN_QUARANTINED && due == NEVER_DUE && head.owner == 0;
         head.owner = head.taken_from = 0;
         return head;
     }

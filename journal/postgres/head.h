@@ -27,6 +27,7 @@ typedef struct {
     slice detail;
 
     bool is_damaged;         /* then only its names and number are given, and may be wrong */
+    bool is_set_aside;       /* damaged, and a claim has said so */
     bool has_damaged_detail; /* which is then empty */
     slice place;             /* its ctid; empty if it is not stored */
     bool exists, changed, has_new_detail;

@@ -9,6 +9,7 @@
 #define OFTEN_VACUUMED \
     "autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000, vacuum_index_cleanup = on"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long statements take several lines
 static const char *const FORMAT_1[] = {
     "CREATE TABLE pawl_store (format int NOT NULL, seal bytea NOT NULL)",
     "INSERT INTO pawl_store VALUES (0, '')",
@@ -65,6 +66,7 @@ static const char *const FORMAT_1[] = {
     " END $$",
     NULL,
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 /* Each takes a store from the format before it. Only ever add to the end. */
 static const char *const *const MIGRATIONS[PG_FORMAT] = {FORMAT_1};

@@ -64,12 +64,12 @@ pg_value pg_int(uint64_t number)
 
 pg_value pg_bytes(slice bytes)
 {
-    return (pg_value){BYTEA, {bytes.data ? bytes.data : "", bytes.len}};
+    return (pg_value){BYTEA, .bytes = {bytes.data ? bytes.data : "", bytes.len}};
 }
 
 pg_value pg_text(const char *text)
 {
-    return (pg_value){TEXT, slice_of(text)};
+    return (pg_value){TEXT, .bytes = slice_of(text)};
 }
 
 static pg_value array_of(pg_list *list, Oid type, Oid item_type)
@@ -79,7 +79,7 @@ static pg_value array_of(pg_list *list, Oid type, Oid item_type)
     make_header(list);
     for (size_t i = 0; i < HEADER_WORDS && !list->bytes.failed; i++)
         put_word(list->bytes.data + i * sizeof *header, header[i]);
-    return (pg_value){type, buf_slice(&list->bytes), .failed = list->bytes.failed};
+    return (pg_value){type, .failed = list->bytes.failed, buf_slice(&list->bytes)};
 }
 
 pg_value pg_ints(pg_list *list)

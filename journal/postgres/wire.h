@@ -22,9 +22,9 @@ void pg_end_item(pg_list *list, size_t start);
 /* It borrows the bytes or the list. */
 typedef struct {
     Oid type;
+    bool is_number, failed;
     slice bytes; /* data NULL for SQL's NULL, and for a number */
     char number[8];
-    bool is_number, failed;
 } pg_value;
 
 pg_value pg_int(uint64_t number); /* a bigint, with the same bits */

@@ -51,7 +51,8 @@ static outcome settle(pg_store *s, const pg_call *cut, uint64_t began_s)
 static void finish(pg_batch *b)
 {
     if (b->changed && !b->is_spoilt) {
-        PG_SEND(b->link, STAMP, pg_int(b->store->writer), pg_int(++b->store->batch));
+        b->store->batch++;
+        PG_SEND(b->link, STAMP, pg_int(b->store->writer), pg_int(b->store->batch));
         pg_commit(b->link);
         if (b->sends_hint)
             pg_send_hint(b->store, b->link);

@@ -112,7 +112,10 @@ class Cluster:
         """initdb takes most of a second, so what it makes is kept in the build's folder, if there is one."""
         if "PAWL_BUILD" not in os.environ:
             return self.initialize()
-        made_by = [os.geteuid(), *(int(Path(file).stat().st_mtime) for file in (PROGRAMS / "initdb", __file__))]
+        made_by = [
+            os.geteuid(),
+            *(int(Path(file).stat().st_mtime) for file in (PROGRAMS / "initdb", __file__)),
+        ]
         kept = Path(os.environ["PAWL_BUILD"], "tests", "postgres", "fresh-" + "-".join(map(str, made_by)))
         if kept.exists():
             subprocess.run(["cp", "-a", kept, self.data], check=True)
@@ -125,7 +128,9 @@ class Cluster:
         return self.start()
 
     def initialize(self):
-        self.run("initdb", "-D", self.data, "-U", "postgres", "-N", "-A", "trust", "-E", "UTF8", "--no-locale")
+        self.run(
+            "initdb", "-D", self.data, "-U", "postgres", "-N", "-A", "trust", "-E", "UTF8", "--no-locale"
+        )
         rules = "local all all trust\nlocal replication all trust\nhost all all all md5\n"
         (self.data / "pg_hba.conf").write_text(rules)
         self.start()

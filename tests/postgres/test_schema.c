@@ -134,7 +134,10 @@ static void a_changed_run_is_quarantined_and_named_and_can_be_discarded(NO_STATE
         assert_int_equal(fx.last->claim.run_count, 2);
         assert_says(runs[!runs[0].damage].damage, "run a: ");
         assert_int_equal(runs[runs[0].damage != NULL].record_count, 2);
-        assert_string_equal(claim_ids((store_claim){.limit = 9}), "");
+        store_op *again[] = {submit_op(&(store_command){COMMAND_MESSAGE, "a"}, 1),
+                             claim_op((store_claim){.limit = 9})};
+        store_write(fx.store, again, 2, fx.now_ms);
+        assert_int_equal(again[1]->claim.run_count, 0);
         assert_string_equal(list_ids((run_filter){RUN_BIT(RUN_QUARANTINED)}), "a");
         assert_applied((&(store_op){OP_DISCARD, .discard = {"a"}, &fx.arena}));
         assert_string_equal(verify(&(store_check){0}), "");
