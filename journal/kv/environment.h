@@ -20,10 +20,9 @@ typedef struct {
     size_t map_bytes, page_bytes;
     int folder;
     char *path; /* for messages */
-    /* For layers.c: the checksums of the layers that were last found whole, and a time on the monotonic clock
-     */
+    /* For layers.c: the checksums of the layers that were last found whole, and monotonic times */
     _Atomic uint64_t whole_layers[MOST_LAYERS];
-    _Atomic int64_t layers_shunned_until_ns;
+    _Atomic int64_t layers_trusted_until_ns, layers_shunned_until_ns;
     /* For the table of open stores */
     list_link link;
     size_t holders;

@@ -75,12 +75,12 @@ static uint64_t checksum(const layer *l)
     return hash_checksum((slice){(const char *)l + skipped, l->values_at - skipped}, 0);
 }
 
-void draft_write(const draft *d, uint32_t calm, char *to)
+void draft_write(const draft *d, uint64_t version, uint32_t calm, char *to)
 {
     extent next = measure(d);
     INVARIANT(next.end <= UINT32_MAX);
     layer *l = (layer *)to;
-    *l = (layer){.values_at = (uint32_t)next.values_at, calm};
+    *l = (layer){.version = version, (uint32_t)next.values_at, calm};
     layer_slot *slot = l->slots;
     for (kv_table table = 0; table < TABLE_COUNT; table++) {
         changes c = draft_changes(d, table);

@@ -16,6 +16,7 @@ typedef struct __attribute__((packed)) {
 /* The slots are followed by the keys, and those by the values, which have checksums of their own. */
 typedef struct __attribute__((packed)) {
     uint64_t checksum; /* of all from here to the values */
+    uint64_t version;  /* of the commit, so that layers with the same keys differ */
     uint32_t values_at;
     uint32_t calm; /* layers in a row, up to this one, of transactions that were not crowded */
     uint32_t first_slots[TABLE_COUNT + 1];
@@ -67,7 +68,7 @@ bool changes_find(const changes *c, slice key, size_t *index);
 bool draft_change(draft *d, kv_table table, slice key, size_t len, char **value);
 void draft_forget(draft *d, kv_table table, size_t index);
 size_t draft_bytes(const draft *d); /* as a layer */
-void draft_write(const draft *d, uint32_t calm, char *to);
+void draft_write(const draft *d, uint64_t version, uint32_t calm, char *to);
 void draft_free(draft *d);
 
 /* Where a key shows in any layer's filter. */

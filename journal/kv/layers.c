@@ -4,14 +4,24 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* In TABLE_HOT, this byte alone is the key of the number of layers, and with an index that of each layer. */
+/* In TABLE_HOT, this byte alone is the key of the tally, and with an index that of each layer. */
 enum { KEY_LAYERS = 0x1F };
 /* LMDB keeps the memory of its largest transaction, which a fold is likely to be. */
 enum { MOST_BYTES = 1536 * 1024, MOST_CALM = 3 };
 /* Where free space is in crumbs, LMDB searches long for a stretch. Layers are then shunned for a while. */
 enum { SLOW_SEARCH_NS = 500 * 1000, SHUNNED_TIMES_LONGER = 200 };
+/* So they are after a layer could not be written: on a full disk, the trees can still use those crumbs. */
+#define SHUNNED_AFTER_FAILURE_NS INT64_C(10000000000)
+/* A layer that was found whole is soon checked again, since its pages may have been read from the disk anew.
+ */
+enum { TRUSTED_NS = 100 * 1000 * 1000 };
 
-#define COUNT_KEY ((slice){(const char[]){KEY_LAYERS}, 1})
+typedef struct __attribute__((packed)) {
+    uint8_t count;
+    uint64_t seal;
+} tally;
+
+#define TALLY_KEY ((slice){(const char[]){KEY_LAYERS}, 1})
 #define LAYER_KEY(index) ((slice){(const char[]){KEY_LAYERS, (char)(index)}, 2})
 
 static int64_t now_ns(clockid_t clock)
@@ -21,37 +31,51 @@ static int64_t now_ns(clockid_t clock)
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static int add_stored(layers *l, kv_pair found)
+static uint64_t seal_with(uint64_t seal, const layer *next)
 {
-    _Atomic uint64_t *trusted = &l->trees.environment->whole_layers[l->count];
-    const layer *opened = slice_equal(found.key, LAYER_KEY(l->count))
-                              ? layer_open(found.value, atomic_load_explicit(trusted, memory_order_relaxed))
-                              : NULL;
+    return hash_checksum((slice){(const char *)next, sizeof next->checksum}, seal);
+}
+
+static void shun(environment *e, int64_t for_ns)
+{
+    atomic_store(&e->layers_shunned_until_ns, now_ns(CLOCK_MONOTONIC) + for_ns);
+}
+
+static int add_stored(layers *l, kv_pair found, bool trusting)
+{
+    _Atomic uint64_t *whole = &l->trees.environment->whole_layers[l->count];
+    uint64_t trusted = trusting ? atomic_load_explicit(whole, memory_order_relaxed) : 0;
+    const layer *opened =
+        slice_equal(found.key, LAYER_KEY(l->count)) ? layer_open(found.value, trusted) : NULL;
     if (!opened)
         return MDB_CORRUPTED;
-    atomic_store_explicit(trusted, opened->checksum, memory_order_relaxed);
+    atomic_store_explicit(whole, opened->checksum, memory_order_relaxed);
     l->stored[l->count++] = opened;
     l->stored_bytes += found.value.len;
+    l->seal = seal_with(l->seal, opened);
     return 0;
 }
 
-/* A layer that went unseen would bring back what it overwrote. So the count must be followed by exactly that
- * many, and then by the name of the first table. */
-static int load(layers *l)
+/* A layer that went unseen would bring back what it overwrote. So the tally must be followed by exactly the
+ * layers that it tells of, and then by the name of the first table. */
+static int load(layers *l, bool trusting)
 {
     kv_pair found;
-    size_t count = 0;
-    int error = trees_seek(&l->trees, TABLE_HOT, COUNT_KEY, false, &found);
-    if (!error && slice_equal(found.key, COUNT_KEY)) {
-        count = found.value.len == 1 ? (unsigned char)found.value.data[0] : 0;
-        error = count > 0 && count <= MOST_LAYERS ? trees_step(&l->trees, TABLE_HOT, false, &found)
-                                                  : MDB_CORRUPTED;
+    tally told = {0};
+    int error = trees_seek(&l->trees, TABLE_HOT, TALLY_KEY, false, &found);
+    if (!error && slice_equal(found.key, TALLY_KEY)) {
+        if (found.value.len == sizeof told)
+            memcpy(&told, found.value.data, sizeof told);
+        error = told.count > 0 && told.count <= MOST_LAYERS ? trees_step(&l->trees, TABLE_HOT, false, &found)
+                                                            : MDB_CORRUPTED;
     }
-    while (!error && l->count < count) {
-        error = add_stored(l, found);
+    while (!error && l->count < told.count) {
+        error = add_stored(l, found, trusting);
         error = error ? error : trees_step(&l->trees, TABLE_HOT, false, &found);
     }
-    return error || slice_equal(found.key, slice_of(FIRST_TABLE_NAME)) ? error : MDB_CORRUPTED;
+    if (error)
+        return error;
+    return l->seal == told.seal && slice_equal(found.key, slice_of(FIRST_TABLE_NAME)) ? 0 : MDB_CORRUPTED;
 }
 
 static int begin_walk(layers *l, kv_table table, slice from, bool backward)
@@ -101,7 +125,7 @@ static int fold(layers *l)
     for (size_t i = 0; i < l->count && !error; i++)
         error = trees_remove(&l->trees, TABLE_HOT, LAYER_KEY(i));
     if (l->count > 0 && !error)
-        error = trees_remove(&l->trees, TABLE_HOT, COUNT_KEY);
+        error = trees_remove(&l->trees, TABLE_HOT, TALLY_KEY);
     l->count = 0;
     return error;
 }
@@ -125,11 +149,15 @@ int layers_begin(layers *l, environment *e, bool writable, kv_load load_of_write
     int error = trees_begin(&l->trees, e, writable);
     if (error)
         return error;
-    error = load(l);
+    int64_t began_ns = now_ns(CLOCK_MONOTONIC);
+    bool trusting = began_ns < atomic_load(&e->layers_trusted_until_ns);
+    error = load(l, trusting);
+    if (!error && !trusting)
+        atomic_store(&e->layers_trusted_until_ns, began_ns + TRUSTED_NS);
     if (!error && writable && load_of_writes == KV_HEAVY && l->count > 0)
         error = fold(l);
-    l->crowded =
-        load_of_writes == KV_CROWDED && now_ns(CLOCK_MONOTONIC) >= atomic_load(&e->layers_shunned_until_ns);
+    l->shunned = began_ns < atomic_load(&e->layers_shunned_until_ns);
+    l->crowded = load_of_writes == KV_CROWDED && !l->shunned;
     l->drafting = writable && (l->crowded || l->count > 0);
     if (error)
         layers_abort(l);
@@ -146,29 +174,33 @@ static int store_draft(layers *l, size_t bytes, uint32_t calm)
     if (error)
         return error;
     if (search_ns > SLOW_SEARCH_NS)
-        atomic_store(&e->layers_shunned_until_ns, now_ns(CLOCK_MONOTONIC) + search_ns * SHUNNED_TIMES_LONGER);
-    draft_write(&l->draft, calm, room);
-    return put_copy(&l->trees, TABLE_HOT, (kv_pair){COUNT_KEY, {&(char){(char)(l->count + 1)}, 1}});
+        shun(e, search_ns * SHUNNED_TIMES_LONGER);
+    draft_write(&l->draft, mdb_txn_id(l->trees.txn), calm, room);
+    tally told = {(uint8_t)(l->count + 1), seal_with(l->seal, (const layer *)room)};
+    return put_copy(&l->trees, TABLE_HOT, (kv_pair){TALLY_KEY, {(const char *)&told, sizeof told}});
 }
 
-static int write_draft(layers *l)
+static int write_draft(layers *l, bool *as_layer)
 {
     size_t bytes = draft_bytes(&l->draft);
     uint32_t calm = l->crowded ? 0 : l->stored[l->count - 1]->calm + 1;
-    if (l->count == MOST_LAYERS || l->stored_bytes + bytes > MOST_BYTES || calm > MOST_CALM)
-        return fold(l);
-    return store_draft(l, bytes, calm);
+    *as_layer =
+        !l->shunned && l->count < MOST_LAYERS && l->stored_bytes + bytes <= MOST_BYTES && calm <= MOST_CALM;
+    return *as_layer ? store_draft(l, bytes, calm) : fold(l);
 }
 
 int layers_commit(layers *l)
 {
-    int error = l->drafting ? write_draft(l) : 0;
-    if (error) {
-        layers_abort(l);
-        return error;
-    }
+    bool as_layer = false;
+    int error = l->drafting ? write_draft(l, &as_layer) : 0;
     release(l);
-    return trees_commit(&l->trees);
+    if (error)
+        trees_abort(&l->trees);
+    else
+        error = trees_commit(&l->trees);
+    if (error && as_layer)
+        shun(l->trees.environment, SHUNNED_AFTER_FAILURE_NS);
+    return error;
 }
 
 int layers_settle(environment *e)

@@ -17,7 +17,8 @@ typedef struct {
     trees trees;
     const layer *stored[MOST_LAYERS]; /* oldest first */
     size_t count, stored_bytes;
-    bool drafting, crowded;
+    uint64_t seal; /* of the checksums of those that are stored */
+    bool drafting, crowded, shunned;
     draft draft;
     merge *walks[TABLE_COUNT];
     bool merging[TABLE_COUNT]; /* since the table's last seek */

@@ -40,23 +40,35 @@ static void lmdb_tidy(kv *handle)
     (void)mdb_reader_check(handle_of(handle)->environment->lmdb, NULL);
 }
 
-static store_result lmdb_begin(kv_txn *t)
+static int begin_layers(kv_txn *t, layers *l)
 {
     lmdb_handle *self = handle_of(t->handle);
+    int error = layers_begin(l, self->environment, t->writable, t->load);
+    t->over_quota = !error && t->writable && trees_take_more_than(&l->trees, self->quota_bytes);
+    return error;
+}
+
+static store_result lmdb_begin(kv_txn *t)
+{
     layers *l = t->native = malloc(sizeof *l);
-    int error = l ? layers_begin(l, self->environment, t->writable, t->load) : ENOMEM;
+    int error = l ? begin_layers(t, l) : ENOMEM;
+    /* Layers also hold what was overwritten, and writes that are refused would never fold them. */
+    if (!error && t->over_quota && l->count > 0) {
+        layers_abort(l);
+        error = layers_settle(handle_of(t->handle)->environment);
+        error = error ? error : begin_layers(t, l);
+    }
     if (error) {
         free(l);
         return outcome(t, error);
     }
     t->version = mdb_txn_id(l->trees.txn);
-    t->over_quota = t->writable && trees_take_more_than(&l->trees, self->quota_bytes);
     return STORE_OK;
 }
 
 static store_result lmdb_commit(kv_txn *t)
 {
-    if (t->load == KV_CROWDED)
+    if (((layers *)t->native)->drafting)
         atomic_store(&handle_of(t->handle)->has_layered, true);
     int error = layers_commit(t->native);
     free(t->native);

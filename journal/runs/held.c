@@ -80,8 +80,10 @@ void held_keep(txn *t, const run_head *head)
     if (!t->held)
         return;
     held_head *old = map_get(&t->held->by_id, head->id);
-    /* Of its bytes, only the detail ever changes. */
-    if (old && old->head.id.data == head->id.data && old->head.detail.rest.data == head->detail.rest.data) {
+    /* Of its bytes, only the detail ever changes. An empty one points past the end, where a new one may lie.
+     */
+    if (old && old->head.id.data == head->id.data && old->head.detail.rest.data == head->detail.rest.data &&
+        old->head.detail.rest.len == head->detail.rest.len) {
         old->head = *head;
         return;
     }

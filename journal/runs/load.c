@@ -1,5 +1,7 @@
 #include "journal/runs/load.h"
 
+#include "journal/runs/operations.h"
+
 /* Besides its bytes, each command, change or blob counts for its keys. */
 enum { FEW_OPERATIONS = 8, PART_BYTES = 256, HEAVY_BYTES = 1024 * 1024 };
 
@@ -34,6 +36,13 @@ static size_t weigh_commit(const store_commit *c)
            weigh_submission((store_submission){c->commands, c->command_count, c->changes, c->change_count});
 }
 
+/* As when a session is forgotten. In a quiet store a layer would keep the bytes, and hand them on to backups.
+ */
+static bool erases_rows(const store_submission *s)
+{
+    return s->change_count > 0 && only_deletes(s);
+}
+
 kv_load load_of(store_op *const *ops, size_t count)
 {
     size_t bytes = 0;
@@ -42,7 +51,7 @@ kv_load load_of(store_op *const *ops, size_t count)
             continue;
         if (ops[i]->type == OP_COMMIT)
             bytes += weigh_commit(&ops[i]->commit);
-        else if (ops[i]->type == OP_SUBMIT)
+        else if (ops[i]->type == OP_SUBMIT && (count > FEW_OPERATIONS || !erases_rows(&ops[i]->submit)))
             bytes += weigh_submission(ops[i]->submit);
         else if (ops[i]->type != OP_CLAIM)
             return KV_HEAVY;

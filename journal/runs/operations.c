@@ -26,8 +26,7 @@ static bool has_room(txn *t)
     return !t->kv.over_quota || txn_fail(t, "the store has reached its size limit; purge old runs (pawl gc)");
 }
 
-/* Deleting a session is a way to get back under the quota. */
-static bool only_deletes(const store_submission *submit)
+bool only_deletes(const store_submission *submit)
 {
     for (size_t i = 0; i < submit->change_count; i++)
         if (submit->changes[i].action != ROW_DELETE)
@@ -46,6 +45,7 @@ store_result apply_submit(txn *t, store_op *op)
         result = rows_plan(t, &p.rows, &p.blobs, submit->changes, submit->change_count);
     if (result == STORE_CONFLICT)
         op->rows = rows_of_changes(t, submit->changes, submit->change_count);
+    /* Deleting a session is a way to get back under the quota. */
     if (result == STORE_OK && (only_deletes(submit) || has_room(t))) {
         commands_deliver(t, &p.commands);
         rows_write(t, &p.rows);

@@ -10,3 +10,5 @@ store_result apply_purge(txn *t, store_op *op);
 store_result apply_claim(txn *t, store_op *op);
 store_result apply_family_purge(txn *t, store_op *op);
 store_result apply_discard(txn *t, store_op *op);
+
+bool only_deletes(const store_submission *submit); /* rows; true of an empty one too */
