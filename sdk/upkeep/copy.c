@@ -89,6 +89,7 @@ static bool copy_part(copier *c, const run_info *run, uint64_t *position, bool i
     store_restore part = {run, *position};
     store_record *records = NULL;
     store_blob *blobs = NULL;
+    size_t blob_count = 0;
     if (!has_read(c, store_read(from, &r, run->id, *position + 1, PAGE_RECORDS, &records, &part.record_count),
                   &r))
         return false;
@@ -96,10 +97,10 @@ static bool copy_part(copier *c, const run_info *run, uint64_t *position, bool i
     *position += part.record_count;
     if (part.record_count == 0 && *position < run->position)
         return problem_set(c->problem, "some records of run %s are missing", run->id);
-    if (is_first && !has_read(c, store_read_kept(from, &r, run->id, &blobs, &part.blob_count), &r))
+    if (is_first && !has_read(c, store_read_kept(from, &r, run->id, &blobs, &blob_count), &r))
         return false;
     part.blobs = blobs;
-    part.blob_count = thin_out(c, blobs, part.blob_count);
+    part.blob_count = thin_out(c, blobs, blob_count);
     if (*position == run->position &&
         !has_read(c, store_read_inbox(from, &r, run->id, &part.inbox, &part.inbox_count), &r))
         return false;

@@ -52,6 +52,7 @@ static bool open_side(move *m, side *s, const char *location, bool create)
 {
     char path[PATH_MAX];
     store_reader r = {m->arena};
+    s->seal = "";
     s->store = store_open(location, &(store_options){.create = create}, m->problem);
     if (!s->store)
         return false;
@@ -148,7 +149,7 @@ migrate_result migrate_store(arena *a, const char *from, const char *to, store_c
     bool may_begin = (strcmp(to, "memory:") != 0 || problem_set(p, "a store in memory would not last")) &&
                      open_side(&m, &m.from, from, false) && is_unattended(&m, &m.from) &&
                      open_side(&m, &m.to, to, !*m.from.seal || says(m.from.seal, MOVING));
-    if (m.from.seal && !m.to.store && store_is_folder(to) && says(m.from.seal, MOVED))
+    if (m.from.store && !m.to.store && store_is_folder(to) && says(m.from.seal, MOVED))
         is_unsealed(&m, &m.from); /* which says more than that the folder is missing */
     migrate_result result = may_begin ? carry_out(&m, copy) : MIGRATE_REFUSED;
     store_close(m.to.store);
