@@ -202,10 +202,11 @@ static bool cycle(driver *d, run *r)
     return write;
 }
 
-void driver_turn(driver *d, buf *ops)
+void driver_turn(driver *d, size_t most_runs, buf *ops)
 {
     fire_timers(d);
-    for (size_t due = d->stage.ready.count; due > 0 && d->stage.ready.count > 0; due--) {
+    for (size_t due = d->stage.ready.count < most_runs ? d->stage.ready.count : most_runs;
+         due > 0 && d->stage.ready.count > 0; due--) {
         store_op **slot = buf_extend(ops, sizeof *slot);
         if (!slot)
             return;

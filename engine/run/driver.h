@@ -26,9 +26,9 @@ void driver_disown(driver *d);
 /* From now on it starts nothing, and hands each run back once its effects have finished. */
 void driver_drain(driver *d);
 
-/* Runs whatever can run, and appends a `store_op *` to `ops` for each commit that is due. Each stays the
- * driver's, and comes back through driver_written. */
-void driver_turn(driver *d, buf *ops);
+/* Gives up to `most_runs` runs their turn, and appends a `store_op *` to `ops` for each commit that is due.
+ * Each stays the driver's, and comes back through driver_written. */
+void driver_turn(driver *d, size_t most_runs, buf *ops);
 void driver_written(driver *d, store_op *op);
 /* When the next turn is due: 0 for never, and any past time for at once. */
 int64_t driver_next_turn_ms(const driver *d);

@@ -7,6 +7,8 @@
 #include "sdk/host/plugins.h"
 #include "sdk/notify/notify.h"
 
+/* While a batch is being written turns are short, so that the next need not wait for one. */
+enum { RUNS_IN_A_SHORT_TURN = 64 };
 enum { CLAIM_AT_ONCE = 512, CLAIM_AGAIN_MS = 1000 };
 
 static int64_t now_ms(void *data)
@@ -220,7 +222,7 @@ bool pump_turn(pump *p)
     p->next.failed = false;
     /* Commits that are ready go first, so that the disk is busy while the other runs take their turn. */
     if ((p->writing || p->next.len == 0) && !p->outlook.standing.away)
-        driver_turn(p->driver, &p->next);
+        driver_turn(p->driver, p->writing ? RUNS_IN_A_SHORT_TURN : SIZE_MAX, &p->next);
     if (p->writing)
         return false;
     buf spare = p->batch;
