@@ -68,18 +68,18 @@ static void a_commit_that_is_never_answered_is_settled(NO_STATE)
     assert_int_equal(row("n/1").count, 1);
 }
 
-static void writes_and_reads_survive_a_cut_at_any_byte(NO_STATE)
+static void writes_and_reads_survive_cuts_all_along_their_bytes(NO_STATE)
 {
-    enum { TIMES = 60, BYTES_A_ROUND = 3000 };
-    uint64_t seed = 1;
-    prepare(proxy_start("lease_ms=600000"));
-    for (size_t i = 0; i < TIMES; i++) {
-        proxy_cut_after(1 + next_random(&seed) % BYTES_A_ROUND);
+    enum { STRIDE = 47 }; /* less than the answers to a batch's last statements */
+    prepare(proxy_start("lease_ms=3600000"));
+    assert_applied(unrepeatable());
+    for (unsigned round = 0; proxy_cuts() == round; round++) {
+        proxy_cut_after(1 + round * STRIDE);
         assert_applied(unrepeatable());
         proxy_cut_after(0);
-        assert_done_times(i + 1);
+        assert_done_times(round + 2);
     }
-    assert_true(proxy_cuts() > TIMES / 3);
+    assert_true(proxy_cuts() > 20);
 }
 
 static void a_write_that_cannot_be_settled_says_so_and_its_repeat_is_fenced(NO_STATE)
@@ -195,7 +195,7 @@ int main(void)
         PROXY_TEST(a_commit_takes_effect_once_wherever_it_is_cut),
         PROXY_TEST(a_claim_whose_answer_is_lost_still_returns_its_runs),
         PROXY_TEST(a_commit_that_is_never_answered_is_settled),
-        PROXY_TEST(writes_and_reads_survive_a_cut_at_any_byte),
+        PROXY_TEST(writes_and_reads_survive_cuts_all_along_their_bytes),
         PROXY_TEST(a_write_that_cannot_be_settled_says_so_and_its_repeat_is_fenced),
         PROXY_TEST(a_batch_takes_two_round_trips_however_large_it_is),
         STORE_TEST(writes_go_on_through_a_crash_of_the_database_and_hints_come_again),
