@@ -179,6 +179,44 @@ static void a_worker_hears_at_once_that_the_database_is_away_and_back(NO_STATE)
     append("a", body("still mine"));
 }
 
+static void wait_for_standbys(const char *names)
+{
+    cluster_order(&fx.arena, "sql ALTER SYSTEM SET synchronous_standby_names = '%s'", names);
+    cluster_order(&fx.arena, "sql SELECT pg_reload_conf()");
+}
+
+static const char *waiting_session(void)
+{
+    return sql("SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND usename = 'pawl'");
+}
+
+/* PostgreSQL then answers that the commit has succeeded, with only a warning. */
+static void a_commit_whose_wait_for_a_standby_is_cancelled_is_not_yet_done(NO_STATE)
+{
+    pthread_t thread;
+    arena results = {0};
+    store_op op = {OP_SUBMIT, .submit = {.changes = &ONE_MORE, 1}, &results};
+    assert_ok(change((row_change){ROW_PUT, .row.key = "n/1"}));
+    become(open_store(text("%s&patience_ms=600000", fx.location), NULL));
+    stop = false;
+    done = 0;
+    wait_for_standbys("absent");
+    assert_int_equal(pthread_create(&thread, NULL, repeat, &op), 0);
+    const char *first = NULL;
+    await(*(first = waiting_session()));
+    size_t before = done;
+    sql("SELECT pg_cancel_backend(%s)", first);
+    const char *next = NULL;
+    await(done > before || (*(next = waiting_session()) && strcmp(next, first) != 0));
+    size_t after = done;
+    stop = true;
+    wait_for_standbys("");
+    pthread_join(thread, NULL);
+    assert_int_equal(after, before);
+    assert_int_equal(row("n/1").count, before + 1);
+    arena_free(&results);
+}
+
 static void writes_go_on_when_a_standby_is_promoted(NO_STATE)
 {
     const char *both = cluster_order(&fx.arena, "standby");
@@ -200,6 +238,7 @@ int main(void)
         PROXY_TEST(a_batch_takes_two_round_trips_however_large_it_is),
         STORE_TEST(writes_go_on_through_a_crash_of_the_database_and_hints_come_again),
         STORE_TEST(a_worker_hears_at_once_that_the_database_is_away_and_back),
+        STORE_TEST(a_commit_whose_wait_for_a_standby_is_cancelled_is_not_yet_done),
         STORE_TEST(writes_go_on_when_a_standby_is_promoted),
     };
     return run_on_postgres(tests, COUNT_OF(tests));
