@@ -35,6 +35,10 @@ target_link_libraries(pawl_static INTERFACE ${dependency_flags})
 target_link_options(pawl_static INTERFACE -rdynamic) # so that plugins use the program's copy
 set_target_properties(pawl_static PROPERTIES OUTPUT_NAME pawl EXPORT_NAME static LINKER_LANGUAGE C)
 
+# Workflows run on small stacks that lie side by side. Without probes, a large frame steps over the guard.
+target_compile_options(pawl_shared INTERFACE -fstack-clash-protection)
+target_compile_options(pawl_static INTERFACE -fstack-clash-protection)
+
 # The program holds the library and exports its API to plugins. It also bears the library's soname, so the
 # loader takes it for the libpawl.so that a plugin was linked with, and loads no second copy.
 file(GLOB main CONFIGURE_DEPENDS workers/main.c)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def sh(prefix, tmp_path):
     """Runs a shell command in a folder that holds the users' sources, with nothing to help the loader."""
-    for source in ("order.c", "embedded.cpp"):
+    for source in ("order.c", "embedded.cpp", "large_frame.c"):
         shutil.copy(HERE / source, tmp_path)
     environment = {
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
@@ -115,7 +116,8 @@ def test_find_package_gives_both_libraries(sh, prefix, tmp_path):
     """)
     cmake = CACHE["CMAKE_COMMAND"]
     sh(f"CC='{CC}' {cmake} -B out -G '{CACHE['CMAKE_GENERATOR']}' -DCMAKE_PREFIX_PATH={prefix}")
-    sh(f"{cmake} --build out")
+    commands = sh(f"{cmake} --build out --verbose").stdout.splitlines()
+    assert sum("-fstack-clash-protection" in line and " -c " in line for line in commands) == 2
     assert (needs_libpawl(sh, "out/shared"), needs_libpawl(sh, "out/static")) == (True, False)
     for program in ("out/shared", "out/static"):
         check_order_waits_and_ships(sh, program)
@@ -132,6 +134,13 @@ def test_a_plugin_uses_the_programs_copy_of_the_library(sh, flags):
     assert [Path(file).name for file in loaded if re.search(r"/(order|libpawl)\.so", file)] == ["order.so"]
 
 
+@pytest.mark.skipif(bool(SANITIZE), reason="a sanitizer handles the fault itself")
+def test_an_array_larger_than_a_stack_and_its_guard_is_caught(sh):
+    sh(f"{CC} -shared -fPIC large_frame.c $(pkg-config --cflags pawl) -o large.so")
+    crashed = sh("ulimit -c 0; pawl --plugin ./large.so run large --id r; exit $?", 128 + signal.SIGSEGV)
+    assert 'branch "each" of run r overflowed its stack' in crashed.stderr
+
+
 def test_the_libraries_and_the_program_offer_just_what_the_headers_declare(sh, prefix):
     headers = "".join(header.read_text() for header in prefix.glob("include/pawl/*.h"))
     declared = set(re.findall(r"^PAWL_API [^(]*\b(\w+)\(", headers, re.MULTILINE)) - {"pawl_setup"}
@@ -144,7 +153,7 @@ def test_the_libraries_and_the_program_offer_just_what_the_headers_declare(sh, p
 def test_a_staged_installation_names_the_real_prefix_and_no_needless_run_path(sh, tmp_path):
     install("/usr", DESTDIR=str(tmp_path / "stage"))
     flags = sh(f"PKG_CONFIG_PATH=stage/usr/{LIB}/pkgconfig pkg-config --cflags --libs pawl").stdout
-    assert flags.split() == ["-lpawl"]
+    assert flags.split() == ["-fstack-clash-protection", "-lpawl"]
 
 
 def readme_example(language):
