@@ -104,6 +104,17 @@ def test_discarding_a_damaged_run_frees_what_it_held(pawl, folder, asking, share
     pawl("verify")
 
 
+def test_a_damaged_run_stops_no_other_and_the_advice_for_it_works(app, folder):
+    for name, step in (("first", "a"), ("hurt", "FRAGILE"), ("last", "b")):
+        run(app, name, {"step": step}, options=("--detach",))
+    damage(folder)
+    said = app("resume", code=NEEDS_SOMEONE).stderr
+    assert ids(app, "--status", "completed") == ["first", "last"]
+    assert "is damaged" in app("ls").stdout
+    app.follow(said, "discard")
+    assert app.json("verify")["runs"] == 2
+
+
 def test_discarding_a_child_fails_its_parent_and_cancels_its_own(app, folder):
     app(*plan({"child": [{"child": [{"signal": "never"}]}]}), code=NEEDS_SOMEONE)
     grandchild, child, _ = (run["id"] for run in app.json("ls"))

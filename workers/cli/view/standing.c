@@ -181,7 +181,9 @@ void standing_explain(const cli *c, pen *p, val report)
     } else if (is(report, "status", "failed") || is(report, "status", "quarantined")) {
         pen_line(p, INK_BAD, "%s: %s", is(report, "status", "failed") ? "Failed" : "Quarantined", why);
         const char *parent = val_str_or(val_get(report, "parent"), NULL);
-        if (!parent || !standing_has_ended(report))
+        if (is(report, "status", "quarantined") && is(val_get(report, "error"), "code", "damaged"))
+            standing_put_command(c, p, "Restore a backup, or give it up:", "discard", id, NULL);
+        else if (!parent || !standing_has_ended(report))
             standing_put_command(c, p, "To go on from there:", "retry", id, NULL);
     } else if (is(report, "status", "diverged")) {
         pen_line(p, INK_BAD, "Diverged: %s", why);
@@ -211,7 +213,8 @@ void standing_put_brief(const cli *c, pen *p, val run)
     if (val_is_true(val_get(run, "cancelling")) && !standing_is_request(entry)) {
         pen_put(p, INK_PLAIN, "Cancelling");
     } else if (is(run, "status", "diverged") || is(run, "status", "quarantined")) {
-        pen_put(p, INK_PLAIN, is(run, "status", "diverged") ? "Its code has changed" : "It keeps crashing");
+        pen_put(p, INK_PLAIN,
+                is(run, "status", "diverged") ? "Its code has changed" : "It keeps crashing, or is damaged");
         verb = "show";
     } else if (!entry) {
         pen_put(p, INK_PLAIN, "No process is driving it");
