@@ -280,7 +280,6 @@ static void with_purging_between_crowds_the_file_stops_growing(NO_STATE)
         for (size_t i = 0; i < CROWD && cycle >= KEPT; i++)
             assert_applied(purge_op(member(cycle - KEPT, i)));
         settled = cycle == CYCLES / 3 ? file_bytes(store_file("data.mdb")) : settled;
-        print_message("%d %zu\n", cycle, file_bytes(store_file("data.mdb")));
     }
     assert_in_range(file_bytes(store_file("data.mdb")), settled, settled + settled / 2);
 }
