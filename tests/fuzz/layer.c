@@ -61,7 +61,7 @@ void fuzz_layer(arena *a, slice input)
     for (unsigned left = take_byte(&input) % 16; left > 0; left--)
         take_change(&d, &input);
     buf bytes = {0};
-    draft_write(&d, 0, buf_extend(&bytes, draft_bytes(&d)));
+    draft_write(&d, 0, 0, buf_extend(&bytes, draft_bytes(&d)));
     const layer *l = layer_open(buf_slice(&bytes), 0);
     REQUIRE(l);
     for (kv_table table = 0; table < TABLE_COUNT; table++)
