@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, CANCELLED, FAILED, NEEDS_SOMEONE, Program, finish, wait_until
+from served import Server
 
 # A sanitizer's handler would turn the signal into an exit.
 PLAIN_SIGNALS = {
@@ -61,6 +62,17 @@ def test_a_worker_starts_again_until_each_culprit_is_found(unruly, fault):
     wait_until(lambda: unruly.status("later") == "completed")
     worker.terminate()
     assert "and starts again" in finish(worker).stderr
+
+
+def test_a_server_starts_again_on_its_port_and_the_culprit_can_be_retried(unruly):
+    server = Server(unruly)
+    queue(unruly, "bad", "segfault")
+    wait_until(lambda: unruly.status("bad") == "quarantined")
+    assert server.get("/api/runs/bad")["status"] == "quarantined"
+    unruly.folder.write("mended")
+    unruly("retry", "bad", "--detach")
+    assert server.reach("completed", "bad")["output"] == "done"
+    assert server.stop().stderr.count("and starts again") == 3
 
 
 def test_killing_the_supervisor_ends_the_worker(unruly):
