@@ -393,6 +393,7 @@ typedef struct {
      * deleted. 0 for as much as the back end can hold. */
     uint64_t quota_bytes;
     bool *damaged; /* may be NULL; set if the store fails to open because it is damaged */
+    bool *away;    /* likewise, because it cannot be reached, so that the same may work later */
 } store_options;
 
 /* `location` is a folder, a postgres:// URL, or "memory:" for a store that ends with its last handle. Each

@@ -92,6 +92,7 @@ void pg_end_attempt(pg_call *call)
         return;
     call->link = NULL;
     call->fault = link->fault;
+    call->refused = link->refused;
     if (link->fault)
         call->problem = link->problem;
     pg_link_clear(link);

@@ -26,6 +26,7 @@ typedef struct {
     unsigned failures;
     pg_link *link;
     pg_fault fault; /* of the last attempt */
+    bool refused;   /* likewise */
     problem problem;
 } pg_call;
 

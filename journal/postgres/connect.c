@@ -24,6 +24,16 @@ static void note_warning(void *link, const PGresult *notice)
     ((pg_link *)link)->warned = true;
 }
 
+/* libpq gives the SQLSTATE of a failed connection only within a verbose message, and a setting that it
+ * does not accept has none. */
+static bool is_refusal(const PGconn *conn)
+{
+    const char *message = PQerrorMessage(conn);
+    return PQconnectionNeedsPassword(conn) || strncmp(message, "invalid ", strlen("invalid ")) == 0 ||
+           strstr(message, ":  28P01: ") || strstr(message, ":  28000: ") || strstr(message, ":  3D000: ") ||
+           strstr(message, ":  42501: ");
+}
+
 static bool reach(pg_link *link, const pg_address *address)
 {
     int64_t until_ms = pg_clock_ms() + address->connect_ms;
@@ -31,6 +41,7 @@ static bool reach(pg_link *link, const pg_address *address)
     if (!link->conn)
         return false;
     PQsetNoticeReceiver(link->conn, note_warning, link);
+    PQsetErrorVerbosity(link->conn, PQERRORS_VERBOSE);
     PostgresPollingStatusType next =
         PQstatus(link->conn) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
     while (next == PGRES_POLLING_READING || next == PGRES_POLLING_WRITING) {
@@ -38,6 +49,8 @@ static bool reach(pg_link *link, const pg_address *address)
             return false;
         next = PQconnectPoll(link->conn);
     }
+    PQsetErrorVerbosity(link->conn, PQERRORS_DEFAULT);
+    link->refused = next != PGRES_POLLING_OK && is_refusal(link->conn);
     if (next != PGRES_POLLING_OK || PQsetnonblocking(link->conn, 1) != 0 || !PQenterPipelineMode(link->conn))
         return pg_fail_as_libpq(link);
     return PQserverVersion(link->conn) >= OLDEST_SERVER ||
@@ -56,10 +69,12 @@ bool pg_link_open(pg_link *link, const pg_address *address)
 {
     size_t first = link->host;
     problem earlier = {0};
+    bool refused = false;
     for (size_t tried = 1;; tried++) {
         link->host = (first + tried - 1) % address->host_count;
         if (reach(link, address) && set_up(link, address))
             return true;
+        refused = link->refused |= refused;
         if (tried > 1) {
             problem last = link->problem;
             problem_set(&link->problem, "%s; %s", earlier.message, last.message);

@@ -30,6 +30,7 @@ typedef struct {
     problem problem;
     bool in_doubt; /* a COMMIT was sent, and may or may not have taken effect */
     bool warned;
+    bool refused; /* opening failed because of the user, password, database or a setting */
     buf prepared; /* the statements' addresses */
     buf awaited;  /* a pg_rows pointer for each result to come, or NULL */
     buf results;  /* PGresult pointers */

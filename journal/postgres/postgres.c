@@ -80,7 +80,7 @@ static const store_backend BACKEND = {
     .close = close_store,
 };
 
-static bool open_parts(pg_store *s, const char *location, bool create, problem *p)
+static bool open_parts(pg_store *s, const char *location, const store_options *options, problem *p)
 {
     if (s->hint_fd < 0 || s->keeper_fd < 0)
         return problem_set(p, "too many open files");
@@ -89,7 +89,7 @@ static bool open_parts(pg_store *s, const char *location, bool create, problem *
     randombytes_buf(&s->writer, sizeof s->writer);
     s->writer &= INT64_MAX;
     s->store_key = hash_checksum(slice_of(s->address.schema), 0) & INT64_MAX;
-    return pg_schema_open(s, create, p);
+    return pg_schema_open(s, options, p);
 }
 
 store *postgres_open(const char *location, const store_options *options, problem *p)
@@ -106,7 +106,7 @@ store *postgres_open(const char *location, const store_options *options, problem
                     .starting = PTHREAD_MUTEX_INITIALIZER,
                     .keeper_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
     sem_init(&s->free_links, 0, PG_MOST_LINKS);
-    if (open_parts(s, location, options->create, p))
+    if (open_parts(s, location, options, p))
         return &s->base;
     problem_wrap(p, "cannot open the store");
     close_store(&s->base);

@@ -117,18 +117,20 @@ static void migrate(pg_store *s, pg_link *link)
     pg_sync(link);
 }
 
-bool pg_schema_open(pg_store *s, bool create, problem *p)
+bool pg_schema_open(pg_store *s, const store_options *options, problem *p)
 {
     pg_call call = pg_call_begin(s, CALL_ONCE);
     while (pg_attempt(&call)) {
         const pg_rows *found = PG_SEND(call.link, LOOK_QUICKLY, pg_text(s->address.schema));
         bool exists = pg_sync(call.link) && pg_get_int(found, 0, 0);
-        if (!exists && !create)
+        if (!exists && !options->create)
             pg_fail(call.link, FAULT_LASTING,
                     "there is no store in schema %s; check the URL, or start a run to make one",
                     s->address.schema);
         else if (!exists || read_format(call.link) < PG_FORMAT)
             migrate(s, call.link);
     }
+    if (options->away && call.fault == FAULT_AWAY && !call.refused)
+        *options->away = true;
     return pg_call_result(&call, STORE_OK, p) == STORE_OK;
 }

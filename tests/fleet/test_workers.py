@@ -1,12 +1,15 @@
 """Workers that share a database: leases, handovers, outages, and what must hold between them."""
 
+import os
+import signal
 import socket
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from cluster import PASSWORD
 from crew import Crew, Worker
-from harness import finish, tool, wait_until
+from harness import BAD_INPUT, PATIENCE, finish, tool, wait_until
 from loopback import Exchange, Loopback
 from served import Server
 
@@ -186,6 +189,47 @@ def test_a_restart_within_the_lease_disturbs_no_step(crew, folder, database):
     crew.reach("completed", "r")
     assert crew.noted("begin") == crew.noted("end") == [("r", worker.pid), ("after-r", worker.pid)]
     worker.stop()
+
+
+def test_workers_that_start_or_start_again_in_an_outage_wait_for_its_end(hasty, folder, database):
+    def start(*command):
+        log = folder / f"log-{len(folder.processes)}"
+        with log.open("w") as file:
+            process = hasty.start(*command, env={"ROLE": "b"}, stdout=file, stderr=file)
+        wait_until(lambda: "Waiting for the store" in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
+        assert PASSWORD not in log.read_text()
+        return process
+
+    commands = [("work",)]
+    if "has no server" not in hasty("serve", "--listen", "nowhere", code=BAD_INPUT).stderr:
+        commands.append(("serve", "--listen", "127.0.0.1:0"))
+    crashed = hasty.work(role="a")
+    database.stop()
+    try:
+        os.kill(crashed.pid, signal.SIGKILL)
+        wait_until(lambda: "Waiting for the store" in crashed.said() or crashed.process.poll() is not None)
+        for command in commands:
+            impatient = start(*command)
+            impatient.terminate()
+            assert impatient.wait(PATIENCE) == 0
+        start(*commands[-1])
+        hasty("ls", code=BAD_INPUT)
+    finally:
+        database.start()
+    hasty.queue("step-a", "one"), hasty.queue("step-b", "two")
+    hasty.reach("completed", "one", "two")
+
+
+def test_a_worker_does_not_wait_for_a_server_that_refuses_it(folder, database):
+    url = database.url()
+    for wrong, said in [
+        (url.replace(PASSWORD, "wrong"), "password authentication failed"),
+        (url.replace(f":{PASSWORD}", ""), "no password"),
+        (url + "_missing", "does not exist"),
+        (url + "?sslmode=sometimes", "sslmode"),
+    ]:
+        assert said in Crew(folder)("work", "--store", wrong, code=BAD_INPUT).stderr
 
 
 def test_a_cancel_reaches_the_worker_that_holds_the_run(crew, folder):

@@ -10,9 +10,12 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { FIRST_PAUSE_MS = 50, LONGEST_PAUSE_MS = 1000 };
 
 typedef struct {
     const cli_opening *how;
@@ -104,13 +107,40 @@ static bool refuses_seal(cli *c)
     return *seal != '\0';
 }
 
+static bool is_away(const char *location, problem *p)
+{
+    bool away = false;
+    if (!store_is_folder(location))
+        store_close(store_open(location, &(store_options){.away = &away}, p));
+    return away;
+}
+
+/* A worker outlasts an outage, so it also waits for the end of one that it starts in. False if it is asked to
+ * stop meanwhile. Any other trouble is left for the real opening to report. */
+static bool await_store(cli *c)
+{
+    struct pollfd stop = {interrupts_fd(c->interrupts), POLLIN};
+    problem told = {""};
+    problem p;
+    for (int pause_ms = FIRST_PAUSE_MS; is_away(cli_store(c), &p);) {
+        if (strcmp(p.message, told.message) != 0)
+            pen_line(&c->err, INK_WARN, "Waiting for the store: %s", p.message);
+        pen_flush(&c->err);
+        told = p;
+        if (poll(&stop, 1, pause_ms) > 0)
+            return false;
+        pause_ms = 2 * pause_ms < LONGEST_PAUSE_MS ? 2 * pause_ms : LONGEST_PAUSE_MS;
+    }
+    return true;
+}
+
 bool cli_open(cli *c, const cli_opening *how)
 {
     assembly parts = {.how = how ? how : &(const cli_opening){0}};
     if (parts.how->driving != DRIVE_NONE && !prepare_to_drive(c, parts.how->driving))
         return false;
     parts.live = c->live;
-    if (!gather_setups(c, &parts))
+    if (!gather_setups(c, &parts) || (parts.how->driving == DRIVE_ALL && !await_store(c)))
         return false;
     c->host =
         pawl_open(set_up, &(pawl_open_opts){.store = parts.how->no_store ? "memory:" : cli_value(c, "store"),

@@ -94,7 +94,7 @@ static int work(cli *c)
         agents = pawl_append(agents, settings);
     }
     if (!settings_open_scheduled(c, &(cli_opening){.create = true, .driving = DRIVE_ALL, .agents = agents}))
-        return CODE_USAGE;
+        return interrupts_code(c->interrupts) ? CODE_OK : CODE_USAGE;
     pen_line(&c->err, INK_DIM, "Driving every run that this program has the workflow for. Ctrl-C stops.");
     size_t schedules = val_len(pawl_schedules(c->host));
     if (schedules > 0)

@@ -141,10 +141,11 @@ static int serve(cli *c)
         announce(c, &l, &config, made_secret);
         failure = server_run(s, a, c->host, interrupts_fd(c->interrupts));
     }
+    code = interrupts_code(c->interrupts) ? CODE_OK : CODE_USAGE;
     cli_close(c);
     server_free(s);
     if (!opened || failure)
-        return opened ? cli_refuse(c, failure) : CODE_USAGE;
+        return opened ? cli_refuse(c, failure) : code;
     pen_erase(&c->err);
     pen_line(&c->err, INK_PLAIN,
              "Stopped. Finished work is kept, and `serve`, `work` or `resume` continues the rest.");
