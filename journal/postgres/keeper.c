@@ -176,7 +176,8 @@ void pg_keeper_stop(pg_store *s)
     s->has_keeper = false;
 }
 
-/* If the answer is lost, so is only a row that nobody renews. */
+/* If the answer is lost, so is only a row that nobody renews. A session that waits for a standby does not
+ * notice that its client has gone, so it holds the writer's lock, by which the next attempt ends it. */
 bool pg_take_lease(pg_store *s, problem *p)
 {
     char host[256] = "";
@@ -188,9 +189,13 @@ bool pg_take_lease(pg_store *s, problem *p)
     pg_call call = pg_call_begin(s, CALL_WRITE);
     while (pg_attempt(&call)) {
         int64_t sent_ms = pg_clock_ms();
+        if (s->may_linger)
+            pg_send_eviction(call.link, s->writer);
+        PG_SEND(call.link, "SELECT pg_advisory_xact_lock($1)", pg_int(s->writer));
         const pg_rows *made = PG_SEND(call.link, REGISTER, pg_int(s->writer), pg_bytes(slice_of(host)),
                                       pg_int((uint64_t)getpid()), pg_int((uint64_t)s->address.lease_ms));
-        if (pg_sync(call.link))
+        s->may_linger = !pg_sync(call.link);
+        if (!s->may_linger)
             pg_lease_begun(s, pg_get_int(made, 0, 0), sent_ms);
     }
     return pg_call_result(&call, STORE_OK, p) == STORE_OK;

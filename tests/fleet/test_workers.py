@@ -232,6 +232,27 @@ def test_a_worker_does_not_wait_for_a_server_that_refuses_it(folder, database):
         assert said in Crew(folder)("work", "--store", wrong, code=BAD_INPUT).stderr
 
 
+def test_a_worker_piles_up_no_sessions_while_the_standby_is_missing(hasty, database):
+    def waiting():
+        return set(database.sql("SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep'").split())
+
+    def name_standby(name):
+        database.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{name}'")
+        database.restart(clean=True)
+
+    hasty.queue("step", "r")
+    name_standby("missing")
+    try:
+        hasty.work()
+        first = wait_until(waiting, pause=0.1)
+        later = wait_until(lambda: (now := waiting()) - first and now, pause=0.1)
+        wait_until(lambda: not first & waiting() or len(waiting()) > len(later), pause=0.1)
+        assert not first & waiting()
+    finally:
+        name_standby("")
+    hasty.reach("completed", "r")
+
+
 def test_a_cancel_reaches_the_worker_that_holds_the_run(crew, folder):
     crew.work()
     folder.hold("r")
