@@ -16,9 +16,23 @@ bool location_is_postgres(const char *location)
     return begins_with(location, "postgres://") || begins_with(location, "postgresql://");
 }
 
+/* A mistyped URL, or libpq's other syntax. As a folder it would hide runs from the workers, and show a
+ * password in its name. */
+static bool is_meant_for_postgres(const char *location)
+{
+    static const char *const STARTS[] = {"postgres:", "postgresql:", "postgres//", "postgresql//",
+                                         "host=",     "hostaddr=",   "port=",      "dbname=",
+                                         "user=",     "service=",    PASSWORD};
+    for (size_t i = 0; i < COUNT_OF(STARTS); i++)
+        if (begins_with(location, STARTS[i]))
+            return true;
+    return strstr(location, " password=") != NULL;
+}
+
 bool store_is_folder(const char *location)
 {
-    return location && *location && strcmp(location, "memory:") != 0 && !strstr(location, "://");
+    return location && *location && strcmp(location, "memory:") != 0 && !strstr(location, "://") &&
+           !is_meant_for_postgres(location);
 }
 
 /* A name may be percent-encoded, so one that is could be anything. */

@@ -126,6 +126,12 @@ def test_the_main_routes(app, folder):
 
 def test_no_mistake_shows_the_password(app, database):
     place = f"{database.host}:{database.port}"
+    mistyped = [
+        f"postgres:/pawl:{PASSWORD}@{place}/pawl",
+        f"postgresql:pawl:{PASSWORD}@{place}",
+        f"host={database.host} port={database.port} user=pawl password={PASSWORD}",
+        f"port={database.port} host={database.host} dbname=pawl",
+    ]
     for url in [
         f"postgres://pawl:{PASSWORD}@{place}/missing",
         f"postgres://nobody:{PASSWORD}@{place}/pawl",
@@ -135,10 +141,14 @@ def test_no_mistake_shows_the_password(app, database):
         f"postgres://pawl@{place}/pawl?password={PASSWORD}&lease_ms=soon",
         f"postgres://pawl:{PASSWORD}@{place}/pawl?schema=unmade",
         f"postgre://pawl:{PASSWORD}@{place}/pawl",
+        *mistyped,
     ]:
         for command in ("ls", "verify"):
             assert len(app(command, "--store", url, code=BAD_INPUT).stderr.splitlines()) == 1
     app(*plan())
+    for location in mistyped:  # none may become a folder
+        assert "postgres://" in app(*plan(), "--store", location, code=BAD_INPUT).stderr
+        assert "postgres://" in app("migrate", location, code=BAD_INPUT).stderr
     for words in [
         (app.url,),
         ("ls", app.url),
