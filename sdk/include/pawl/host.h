@@ -71,7 +71,7 @@ PAWL_API void pawl_observe(pawl_app *app, void (*observer)(const pawl_event *eve
 /* Opening and closing */
 
 typedef struct {
-    const char *store; /* a folder, or "memory:". NULL: $PAWL_STORE, else ./.pawl */
+    const char *store; /* a folder, a postgres:// URL or "memory:". NULL: $PAWL_STORE, else ./.pawl */
     void *state;
     bool must_exist; /* fail rather than create the store */
     /* Drive a run only while pawl_wait or pawl_batch waits for it. Otherwise the host drives every run in
