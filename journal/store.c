@@ -23,8 +23,7 @@ store *store_open(const char *location, const store_options *options, problem *p
     if (store_is_folder(location))
         return runs_open(kv_open_lmdb(location, options, p), p);
     if (!location_is_postgres(location)) { /* not shown, since it may hold a password */
-        problem_set(
-            p, "the store's location is of an unknown kind; name a folder, or postgres://USER@HOST/DATABASE");
+        problem_set(p, "the store's location is of an unknown kind; name a folder, or a postgres:// URL");
         return NULL;
     }
 #ifdef PAWL_POSTGRES
