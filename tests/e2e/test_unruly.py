@@ -123,6 +123,11 @@ def test_an_overflowing_scope_is_named_and_quarantined(unruly):
     assert unruly.status() == "quarantined"
 
 
+def test_an_overflowing_step_is_named(unruly):
+    queue(unruly, "r", "overflow")
+    assert 'step "act" of run r crashed with SIGSEGV' in unruly("resume", code=-signal.SIGSEGV).stderr
+
+
 def test_a_workflow_that_never_yields_is_named(unruly):
     process = unruly.start("run", "spin", "--id", "r")
     while "without a durable call" not in (line := process.stderr.readline()):

@@ -12,6 +12,13 @@ static bool mended(void)
     return access("mended", F_OK) == 0;
 }
 
+static int64_t descend(int64_t depth)
+{
+    volatile char room[1024];
+    room[0] = (char)depth;
+    return depth == 0 ? 0 : descend(depth - 1) + room[0];
+}
+
 static pawl_val act(pawl_io *io, pawl_val input)
 {
     const char *what = pawl_as_str(input);
@@ -21,6 +28,8 @@ static pawl_val act(pawl_io *io, pawl_val input)
         (void)raise(SIGSEGV);
     if (strcmp(what, "exit") == 0 && !mended())
         _exit(0);
+    if (strcmp(what, "overflow") == 0)
+        return pawl_int(descend(1 << 20));
     while (strcmp(what, "hang") == 0)
         pause();
     while (strcmp(what, "patient") == 0 && !pawl_stopping(io))
@@ -60,13 +69,6 @@ static pawl_val isolated(pawl_ctx *c, pawl_val what)
 static pawl_val isolated_once(pawl_ctx *c, pawl_val what)
 {
     return pawl_step(c, &apart_once, what);
-}
-
-static int64_t descend(int64_t depth)
-{
-    volatile char room[1024];
-    room[0] = (char)depth;
-    return depth == 0 ? 0 : descend(depth - 1) + room[0];
 }
 
 static pawl_val recurse(pawl_ctx *c, pawl_val depth)

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POLL_MS = 1000, CROWD = 32, TURNS_IN_A_ROW = 16, SIGNAL_STACK_BYTES = 64 * 1024 };
+enum { POLL_MS = 1000, CROWD = 32, TURNS_IN_A_ROW = 16 };
 
 typedef struct {
     pawl_host host;
@@ -27,7 +27,7 @@ typedef struct {
     pool pool;
     writer writer;
     watchdog watchdog;
-    char signal_stack[SIGNAL_STACK_BYTES]; /* a handler of the program's needs one when a fiber overflows */
+    char signal_stack[SIGNAL_STACK_BYTES];
     models *models;
     tools *tools;
     size_t bodies, transfers; /* effects under way on the pool, and on the loop */

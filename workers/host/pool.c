@@ -42,6 +42,9 @@ static void finish(pool *p, effect *e)
 static void *work(void *data)
 {
     pool *p = data;
+    char signal_stack[SIGNAL_STACK_BYTES];
+    stack_t former;
+    sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, &former);
     pthread_sigmask(SIG_SETMASK, &p->signals, NULL);
     pthread_mutex_lock(&p->mutex);
     p->summoned = false;
@@ -63,6 +66,7 @@ static void *work(void *data)
         finish(p, e);
     }
     pthread_mutex_unlock(&p->mutex);
+    sigaltstack(&former, NULL);
     return NULL;
 }
 

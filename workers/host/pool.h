@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <signal.h>
 
+enum { SIGNAL_STACK_BYTES = 64 * 1024 }; /* a handler needs a stack of its own when another overflows */
+
 typedef struct {
     pthread_mutex_t mutex;
     pthread_cond_t work;
