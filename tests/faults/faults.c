@@ -113,10 +113,11 @@ static kv *open_again(kv *handle, problem *p)
     return watch(real->open_again(handle, p));
 }
 
-/* The stores that are open at one time must be of one kind. */
+/* The stores that are open at one time must be of one kind. With lld, a handle that is opened again comes
+ * here too. */
 store *__wrap_runs_open(kv *handle, problem *p)
 {
-    if (handle && handle->methods != real) {
+    if (handle && handle->methods != real && handle->methods != &watched) {
         real = handle->methods;
         watched = *real;
         watched.begin = begin;
