@@ -342,15 +342,10 @@ entry *node_note(const node *n, const char *tag)
     return NULL;
 }
 
-static val or_null(val v)
-{
-    return v ? v : val_null();
-}
-
 val node_note_value(arena *a, const node *n, const char *tag)
 {
     entry *note = node_note(n, tag);
-    return note ? or_null(record_field(a, note->record.body, NOTE_VALUE)) : NULL;
+    return note ? val_or_null(record_field(a, note->record.body, NOTE_VALUE)) : NULL;
 }
 
 const char *node_name(arena *a, const node *n)
@@ -360,12 +355,12 @@ const char *node_name(arena *a, const node *n)
 
 val node_input(arena *a, const node *n)
 {
-    return or_null(record_field(a, n->begin->record.body, n->parent ? BEGIN_INPUT : START_INPUT));
+    return val_or_null(record_field(a, n->begin->record.body, n->parent ? BEGIN_INPUT : START_INPUT));
 }
 
 val node_result(arena *a, const node *n)
 {
-    return or_null(record_field(a, n->end->record.body, END_RESULT));
+    return val_or_null(record_field(a, n->end->record.body, END_RESULT));
 }
 
 spend node_spent(arena *a, const node *n)

@@ -130,3 +130,13 @@ const char *val_get_str(val v, const char *key)
 {
     return val_str_or(val_get(v, key), "");
 }
+
+bool val_key_is(val v, const char *key, const char *text)
+{
+    return val_is_str(val_get(v, key), text);
+}
+
+val val_or_null(val v)
+{
+    return v ? v : val_null();
+}

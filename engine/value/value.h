@@ -111,6 +111,8 @@ val val_at(val v, size_t index);                 /* of a list or an object; else
 slice val_key_at(val v, size_t index);           /* a NUL follows it; data is NULL if there is none */
 val val_get(val v, const char *key);             /* NULL if absent or not an object; at most O(log n) */
 const char *val_get_str(val v, const char *key); /* "" if absent or no string */
+bool val_key_is(val v, const char *key, const char *text); /* that member is that string */
+val val_or_null(val v);                                    /* null in place of NULL */
 val val_getn(val v, slice key);
 bool val_is_true(val v);
 int64_t val_int_or(val v, int64_t other); /* also a real that is a whole number in range */

@@ -159,11 +159,6 @@ static row row_of(arena *a, const node *n, const store_record *record)
     return n->kind == CALL_CHECK ? check_row(a, n, result) : policy_row(a, n, result);
 }
 
-static val or_null(val v)
-{
-    return v ? v : val_null();
-}
-
 val audit_rows(dossier *d)
 {
     arena *a = &d->arena;
@@ -177,12 +172,12 @@ val audit_rows(dossier *d)
         row r = n && n->parent ? row_of(a, n, record) : (row){0};
         if (!r.hook)
             continue;
-        val shown =
-            val_object(a, "run", val_str(a, d->info.id), "row", val_int(a, (int64_t)val_len(rows) + 1),
-                       "time", val_int(a, record->time_ms), "position", val_int(a, (int64_t)n->id), "hook",
-                       val_str(a, r.hook), "check", r.check, "decision", r.decision, "reason",
-                       or_null(mask_apply(&d->mask, a, r.reason)), "deterministic", val_bool(r.deterministic),
-                       "handler", or_null(r.handler), "digest", r.digest, NULL);
+        val shown = val_object(
+            a, "run", val_str(a, d->info.id), "row", val_int(a, (int64_t)val_len(rows) + 1), "time",
+            val_int(a, record->time_ms), "position", val_int(a, (int64_t)n->id), "hook", val_str(a, r.hook),
+            "check", r.check, "decision", r.decision, "reason",
+            val_or_null(mask_apply(&d->mask, a, r.reason)), "deterministic", val_bool(r.deterministic),
+            "handler", val_or_null(r.handler), "digest", r.digest, NULL);
         for (size_t k = 0; k < val_len(r.details); k++)
             shown = val_with(a, shown, val_key_at(r.details, k).data, val_at(r.details, k));
         rows = val_append(a, rows, shown);

@@ -15,11 +15,6 @@ typedef struct {
     val events;
 } tracing;
 
-static bool is(val object, const char *key, const char *text)
-{
-    return val_is_str(val_get(object, key), text);
-}
-
 static bool is_inside(const node *n, const node *outer)
 {
     while (n && n != outer)
@@ -33,8 +28,8 @@ static val take_rows(tracing *t, const char *hook, const node *before)
     val taken = val_list(t->a, NULL, 0);
     for (val row = NULL; (row = val_at(t->rows, t->next_row)); t->next_row++) {
         const node *of = tree_find(&t->d->tree, (uint64_t)val_int_or(val_get(row, "position"), 0));
-        if (hook ? !is(row, "hook", hook)
-                 : is(row, "hook", "pre_response") || (before && is_inside(of, before)))
+        if (hook ? !val_key_is(row, "hook", hook)
+                 : val_key_is(row, "hook", "pre_response") || (before && is_inside(of, before)))
             break;
         taken = val_append(t->a, taken, row);
     }
@@ -73,7 +68,7 @@ static void add_request(tracing *t)
     val rows = take_rows(t, "pre_turn", NULL);
     bool refused = false;
     for (size_t i = 0; i < val_len(rows); i++)
-        refused |= is(val_at(rows, i), "decision", "block");
+        refused |= val_key_is(val_at(rows, i), "decision", "block");
     add_event(t, "turn.start", root->begin->record.time_ms,
               val_object(t->a, "message", content(t, node_input(t->a, root)), "opener",
                          val_get(t->d->settings, "opener"), "label", val_get(val_at(rows, 0), "label"),
@@ -133,12 +128,12 @@ static bool add_guard(tracing *t)
     val blocking = NULL;
     val last = NULL;
     for (val row = NULL; (row = val_at(t->rows, t->next_row)); t->next_row++) {
-        bool is_response = is(row, "hook", "pre_response");
+        bool is_response = val_key_is(row, "hook", "pre_response");
         if (is_response && last && !val_equal(val_get(row, "digest"), val_get(last, "digest")))
             break;
         rows = val_append(a, rows, row);
         last = is_response ? row : last;
-        if (is_response && !blocking && is(row, "decision", "block"))
+        if (is_response && !blocking && val_key_is(row, "decision", "block"))
             blocking = row;
     }
     if (last)

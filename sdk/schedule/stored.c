@@ -70,11 +70,6 @@ schedule_changes schedule_change(arena *a, const schedule *old, const schedule *
     return changes;
 }
 
-static val or_null(val v)
-{
-    return v ? v : val_null();
-}
-
 static val word_in(arena *a, val definition, const char *key, const char *usual)
 {
     return val_str(a, val_str_or(val_get(definition, key), usual));
@@ -88,6 +83,6 @@ val schedule_view(arena *a, const schedule *s)
                       "catch_up", word_in(a, d, "catch_up", CATCH_UP_WORDS[0]), "overlap",
                       word_in(a, d, "overlap", OVERLAP_WORDS[0]), "workflow", val_get(d, "workflow"), "agent",
                       val_get(val_get(val_get(d, "settings"), "agent"), "name"), "source", s->source, "next",
-                      val_int(a, s->next_ms), "last", or_null(s->last_ms), "last_run", or_null(s->last_run),
-                      NULL);
+                      val_int(a, s->next_ms), "last", val_or_null(s->last_ms), "last_run",
+                      val_or_null(s->last_run), NULL);
 }

@@ -15,11 +15,6 @@ static const char GUARD_SCHEMA[] =
     "{\"type\":\"object\",\"properties\":{\"allow\":{\"type\":\"boolean\"},\"reason\":{\"type\":\"string\"}},"
     "\"required\":[\"allow\",\"reason\"],\"additionalProperties\":false}";
 
-static bool is(val object, const char *key, const char *text)
-{
-    return val_is_str(val_get(object, key), text);
-}
-
 static screen_cache *cache_of(const scope *c)
 {
     return &((pawl_host *)c->run->world->data)->screens;
@@ -62,10 +57,10 @@ static val run_screen(pawl_ctx *c, val subject)
     arena *a = frame_arena();
     val item = pawl_local(c, CHECK);
     size_t index = 0;
-    while (index < BUILT_IN_CHECK_COUNT && !is(item, "name", BUILT_IN_CHECKS[index]))
+    while (index < BUILT_IN_CHECK_COUNT && !val_key_is(item, "name", BUILT_IN_CHECKS[index]))
         index++;
-    val check = is(item, "origin", "file") ? screens_pattern(a, item)
-                                           : screens_built_in(a, turn_fact(c, "settings"), index);
+    val check = val_key_is(item, "origin", "file") ? screens_pattern(a, item)
+                                                   : screens_built_in(a, turn_fact(c, "settings"), index);
     val text = searchable(subject);
     problem p;
     const screen *s = screens_take(cache_of(c), VAL_LIST_OF(a, check), &p);
@@ -144,8 +139,8 @@ static val consult(pawl_ctx *c, val request)
 
 static val ask_guard(pawl_ctx *c, val subject)
 {
-    val guard = is(subject, "hook", "pre_turn") ? val_get(turn_agent(c, "input"), "guard")
-                                                : turn_agent(c, "output_guard");
+    val guard = val_key_is(subject, "hook", "pre_turn") ? val_get(turn_agent(c, "input"), "guard")
+                                                        : turn_agent(c, "output_guard");
     val model =
         val_get(guard, "model") ? val_get(guard, "model") : val_get(turn_fact(c, "settings"), "model");
     val text = val_get(subject, "text");
@@ -167,22 +162,25 @@ static val run_extension(pawl_ctx *c, val subject)
 
 static bool is_guard(val item)
 {
-    return is(item, "origin", "built-in") &&
-           (is(item, "name", "input_guard") || is(item, "name", "output_guard"));
+    return val_key_is(item, "origin", "built-in") &&
+           (val_key_is(item, "name", "input_guard") || val_key_is(item, "name", "output_guard"));
 }
 
 static pawl_fn function_of(val item)
 {
-    if (is(item, "origin", "file"))
+    if (val_key_is(item, "origin", "file"))
         return run_screen;
-    if (!is(item, "origin", "built-in"))
+    if (!val_key_is(item, "origin", "built-in"))
         return run_extension;
-    return is(item, "name", "label") ? give_label : is(item, "name", "local_only") ? keep_local : run_screen;
+    return val_key_is(item, "name", "label")        ? give_label
+           : val_key_is(item, "name", "local_only") ? keep_local
+                                                    : run_screen;
 }
 
 static bool applies(val item, val subject)
 {
-    val hook = is(subject, "hook", "pre_remark") ? pawl_str("pre_response") : val_get(subject, "hook");
+    val hook =
+        val_key_is(subject, "hook", "pre_remark") ? pawl_str("pre_response") : val_get(subject, "hook");
     val tools = val_get(item, "tools");
     return val_equal(val_get(item, "hook"), hook) &&
            (!tools || val_has_item(tools, val_get(subject, "tool")));
@@ -204,7 +202,7 @@ val checks_run(pawl_ctx *c, val subject, bool guard)
                                      : pawl_check(c, name, function_of(item), subject);
         if (val_get(verdict, "label"))
             label = val_get(verdict, "label");
-        if (!blocker && !is(verdict, "decision", "allow")) {
+        if (!blocker && !val_key_is(verdict, "decision", "allow")) {
             blocker = val_get(item, "name");
             reason = val_get(verdict, "reason");
         }
@@ -224,7 +222,7 @@ bool checks_can_stream(val pipeline)
     val checks = val_get(pipeline, "checks");
     for (size_t i = 0; i < val_len(checks); i++) {
         val item = val_at(checks, i);
-        if (is(item, "hook", "pre_response") && (is_guard(item) || function_of(item) != run_screen))
+        if (val_key_is(item, "hook", "pre_response") && (is_guard(item) || function_of(item) != run_screen))
             return false;
     }
     return true;

@@ -4,14 +4,10 @@
 
 #include <string.h>
 
-static bool is(val object, const char *key, const char *text)
-{
-    return val_is_str(val_get(object, key), text);
-}
-
 bool standing_has_ended(val run)
 {
-    return is(run, "status", "completed") || is(run, "status", "failed") || is(run, "status", "cancelled");
+    return val_key_is(run, "status", "completed") || val_key_is(run, "status", "failed") ||
+           val_key_is(run, "status", "cancelled");
 }
 
 bool standing_is_still(val run)
@@ -22,15 +18,16 @@ bool standing_is_still(val run)
 
 int standing_code(val run)
 {
-    return is(run, "status", "completed")   ? CODE_OK
-           : is(run, "status", "failed")    ? CODE_FAILED
-           : is(run, "status", "cancelled") ? CODE_CANCELLED
-                                            : CODE_NEEDS_SOMEONE;
+    return val_key_is(run, "status", "completed")   ? CODE_OK
+           : val_key_is(run, "status", "failed")    ? CODE_FAILED
+           : val_key_is(run, "status", "cancelled") ? CODE_CANCELLED
+                                                    : CODE_NEEDS_SOMEONE;
 }
 
 bool standing_is_request(val entry)
 {
-    return is(entry, "kind", "approval") || is(entry, "kind", "in_doubt") || is(entry, "kind", "blocked");
+    return val_key_is(entry, "kind", "approval") || val_key_is(entry, "kind", "in_doubt") ||
+           val_key_is(entry, "kind", "blocked");
 }
 
 void standing_put_command(const cli *c, pen *p, const char *lead, const char *verb, const char *id,
@@ -43,7 +40,7 @@ void standing_put_command(const cli *c, pen *p, const char *lead, const char *ve
 void standing_put_resume(const cli *c, pen *p, const char *lead, val run)
 {
     standing_put_command(c, p, lead, "resume", format_member(run, "id"), NULL);
-    if (!cli_has_code(c) && !is(run, "workflow", AGENT_WORKFLOW))
+    if (!cli_has_code(c) && !val_key_is(run, "workflow", AGENT_WORKFLOW))
         pen_line(p, INK_DIM, "  Use the program that has the workflow \"%s\", or add its --plugin.",
                  format_member(run, "workflow"));
 }
@@ -66,15 +63,15 @@ void standing_put_request(pen *p, val request)
 {
     const char *name = format_member(request, "name");
     val payload = val_get(request, "payload");
-    if (is(request, "kind", "in_doubt"))
+    if (val_key_is(request, "kind", "in_doubt"))
         pen_put(p, INK_WARN, "In doubt: %s was cut short, and may or may not have taken effect", name);
-    else if (is(request, "kind", "blocked"))
+    else if (val_key_is(request, "kind", "blocked"))
         pen_put(p, INK_WARN, "Blocked: %s: %s", name, message_of(payload));
     else
         pen_put(p, INK_WARN, "Needs approval: %s", name);
     put_moment(p, ", by ", val_get(request, "deadline"));
     pen_end(p);
-    if (is(request, "kind", "blocked"))
+    if (val_key_is(request, "kind", "blocked"))
         return;
     pen_block(p, INK_DIM, val_slice(val_get(request, "message")), 2);
     pen_finish_line(p);
@@ -85,12 +82,12 @@ void standing_put_request(pen *p, val request)
 static void put_answers(const cli *c, pen *p, val request)
 {
     const char *id = format_member(request, "id");
-    if (is(request, "kind", "in_doubt")) {
+    if (val_key_is(request, "kind", "in_doubt")) {
         standing_put_command(c, p, "If it did:    ", "resolve", id, "--done RESULT_JSON");
         standing_put_command(c, p, "If it did not:", "resolve", id, "--retry");
         standing_put_command(c, p, "To fail it:   ", "resolve", id, "--fail");
     } else {
-        bool blocked = is(request, "kind", "blocked");
+        bool blocked = val_key_is(request, "kind", "blocked");
         standing_put_command(c, p, blocked ? "To try again:" : "To allow it: ", "approve", id, NULL);
         standing_put_command(c, p, blocked ? "To give up:  " : "To refuse it:", "reject", id, NULL);
     }
@@ -101,16 +98,16 @@ static void put_what(pen *p, val entry)
 {
     const char *name = format_member(entry, "name");
     val until = val_get(entry, "until");
-    if (is(entry, "kind", "sleep"))
+    if (val_key_is(entry, "kind", "sleep"))
         pen_put(p, INK_PLAIN, "Sleeping");
-    else if (is(entry, "kind", "retry"))
+    else if (val_key_is(entry, "kind", "retry"))
         pen_put(p, INK_PLAIN, "Waiting to retry %s", name);
-    else if (is(entry, "kind", "queue"))
+    else if (val_key_is(entry, "kind", "queue"))
         pen_put(p, INK_PLAIN, "Waiting for a place in the queue %s (%lld at once)", name,
                 (long long)val_int_or(val_get(val_get(entry, "payload"), "limit"), 0));
-    else if (is(entry, "kind", "child"))
+    else if (val_key_is(entry, "kind", "child"))
         pen_put(p, INK_PLAIN, "Waiting for its child %s (%s)", format_member(entry, "id"), name);
-    else if (is(entry, "kind", "session"))
+    else if (val_key_is(entry, "kind", "session"))
         pen_put(p, INK_PLAIN, "Waiting for run %s to end its turn in session %s", format_member(entry, "id"),
                 name);
     else
@@ -126,15 +123,15 @@ void standing_put_wait(const cli *c, pen *p, val entry)
         return;
     }
     put_what(p, entry);
-    if (is(entry, "kind", "retry") && *message_of(val_get(entry, "payload")))
+    if (val_key_is(entry, "kind", "retry") && *message_of(val_get(entry, "payload")))
         pen_put(p, INK_PLAIN, ", after: %s", message_of(val_get(entry, "payload")));
     pen_end(p);
-    if (is(entry, "kind", "signal"))
+    if (val_key_is(entry, "kind", "signal"))
         standing_put_command(c, p, "To send it:", "signal", format_member(entry, "run"),
                              cli_quote(format_member(entry, "name")));
-    if (is(entry, "kind", "queue"))
+    if (val_key_is(entry, "kind", "queue"))
         standing_put_command(c, p, "To see what the runs ahead wait for:", "ls", NULL, NULL);
-    if (is(entry, "kind", "session")) {
+    if (val_key_is(entry, "kind", "session")) {
         standing_put_command(c, p, "To see what that needs:", "show", format_member(entry, "id"), NULL);
         standing_put_command(c, p, "To end it:             ", "cancel", format_member(entry, "id"), NULL);
     }
@@ -145,7 +142,7 @@ static val telling_waits(val run)
 {
     val all = val_get(run, "waiting"), telling = pawl_list(NULL, 0);
     for (size_t i = 0; i < val_len(all); i++)
-        if (!is(val_at(all, i), "kind", "budget"))
+        if (!val_key_is(val_at(all, i), "kind", "budget"))
             telling = pawl_append(telling, val_at(all, i));
     return val_len(telling) > 0 ? telling : all;
 }
@@ -156,16 +153,16 @@ static void explain_unfinished(const cli *c, pen *p, val report)
     bool driven = val_is_true(val_get(report, "driven")), needs_answer = false;
     if (val_is_true(val_get(report, "cancelling"))) {
         pen_line(p, INK_WARN, "A cancel is recorded, and the run has not ended yet.");
-    } else if (!driven && is(report, "status", "running")) {
+    } else if (!driven && val_key_is(report, "status", "running")) {
         pen_line(p, INK_WARN, "The process that was driving it is gone.");
-    } else if (!driven && is(report, "status", "queued")) {
+    } else if (!driven && val_key_is(report, "status", "queued")) {
         pen_line(p, INK_PLAIN, "It is ready, and no process is driving it.");
     }
     for (size_t i = 0; i < val_len(waiting); i++) {
         val entry = val_at(waiting, i);
         standing_put_wait(c, p, entry);
-        needs_answer |=
-            standing_is_request(entry) || is(entry, "kind", "signal") || is(entry, "kind", "session");
+        needs_answer |= standing_is_request(entry) || val_key_is(entry, "kind", "signal") ||
+                        val_key_is(entry, "kind", "session");
     }
     if (!driven)
         standing_put_resume(c, p, needs_answer ? "Then:        " : "To continue:", report);
@@ -176,16 +173,18 @@ static void explain_unfinished(const cli *c, pen *p, val report)
 void standing_explain(const cli *c, pen *p, val report)
 {
     const char *id = format_member(report, "id"), *why = message_of(val_get(report, "error"));
-    if (is(report, "status", "cancelled")) {
+    if (val_key_is(report, "status", "cancelled")) {
         pen_line(p, INK_WARN, "Cancelled: %s", why);
-    } else if (is(report, "status", "failed") || is(report, "status", "quarantined")) {
-        pen_line(p, INK_BAD, "%s: %s", is(report, "status", "failed") ? "Failed" : "Quarantined", why);
+    } else if (val_key_is(report, "status", "failed") || val_key_is(report, "status", "quarantined")) {
+        pen_line(p, INK_BAD, "%s: %s", val_key_is(report, "status", "failed") ? "Failed" : "Quarantined",
+                 why);
         const char *parent = val_str_or(val_get(report, "parent"), NULL);
-        if (is(report, "status", "quarantined") && is(val_get(report, "error"), "code", "damaged"))
+        if (val_key_is(report, "status", "quarantined") &&
+            val_key_is(val_get(report, "error"), "code", "damaged"))
             standing_put_command(c, p, "Restore a backup, or give it up:", "discard", id, NULL);
         else if (!parent || !standing_has_ended(report))
             standing_put_command(c, p, "To go on from there:", "retry", id, NULL);
-    } else if (is(report, "status", "diverged")) {
+    } else if (val_key_is(report, "status", "diverged")) {
         pen_line(p, INK_BAD, "Diverged: %s", why);
         standing_put_resume(c, p, "With the code that it started with:", report);
         standing_put_command(c, p, "To give it up:", "cancel", id, NULL);
@@ -212,29 +211,32 @@ void standing_put_brief(const cli *c, pen *p, val run)
         return;
     if (val_is_true(val_get(run, "cancelling")) && !standing_is_request(entry)) {
         pen_put(p, INK_PLAIN, "Cancelling");
-    } else if (is(run, "status", "diverged") || is(run, "status", "quarantined")) {
+    } else if (val_key_is(run, "status", "diverged") || val_key_is(run, "status", "quarantined")) {
         pen_put(p, INK_PLAIN,
-                is(run, "status", "diverged") ? "Its code has changed" : "It keeps crashing, or is damaged");
+                val_key_is(run, "status", "diverged") ? "Its code has changed"
+                                                      : "It keeps crashing, or is damaged");
         verb = "show";
     } else if (!entry) {
         pen_put(p, INK_PLAIN, "No process is driving it");
     } else if (standing_is_request(entry)) {
-        bool in_doubt = is(entry, "kind", "in_doubt");
+        bool in_doubt = val_key_is(entry, "kind", "in_doubt");
         pen_put(p, INK_PLAIN, "%s %s", format_member(entry, "name"),
-                in_doubt                       ? "was cut short"
-                : is(entry, "kind", "blocked") ? "is blocked"
-                                               : "needs approval");
+                in_doubt                               ? "was cut short"
+                : val_key_is(entry, "kind", "blocked") ? "is blocked"
+                                                       : "needs approval");
         verb = in_doubt ? "resolve" : "approve";
         id = format_member(entry, "id");
         rest = in_doubt ? "--done JSON | --retry | --fail" : NULL;
     } else {
         put_what(p, entry);
-        if (is(entry, "kind", "session")) {
+        if (val_key_is(entry, "kind", "session")) {
             verb = "show";
             id = format_member(entry, "id");
         }
-        verb = is(entry, "kind", "signal") ? "signal" : is(entry, "kind", "child") ? "show" : verb;
-        rest = is(entry, "kind", "signal") ? cli_quote(format_member(entry, "name")) : NULL;
+        verb = val_key_is(entry, "kind", "signal")  ? "signal"
+               : val_key_is(entry, "kind", "child") ? "show"
+                                                    : verb;
+        rest = val_key_is(entry, "kind", "signal") ? cli_quote(format_member(entry, "name")) : NULL;
     }
     if (val_len(waiting) > 1)
         pen_put(p, INK_PLAIN, " (and %zu more)", val_len(waiting) - 1);

@@ -23,11 +23,6 @@ typedef struct {
     size_t indents[LIMIT_SCOPE_DEPTH + 2]; /* of the next call at each depth */
 } drawing;
 
-static bool is(val entry, const char *key, const char *text)
-{
-    return val_is_str(val_get(entry, key), text);
-}
-
 /* A check that allowed, and all inside it. A turn has many, and its audit lists them. */
 static bool is_quiet_check(drawing *d, val entry)
 {
@@ -35,8 +30,8 @@ static bool is_quiet_check(drawing *d, val entry)
     if (d->below_check > 0 && depth >= d->below_check)
         return true;
     val verdict = val_get(entry, "output");
-    bool quiet = !d->full && is(entry, "kind", "check") && is(entry, "state", "done") &&
-                 (val_is_null(verdict) || is(verdict, "decision", "allow"));
+    bool quiet = !d->full && val_key_is(entry, "kind", "check") && val_key_is(entry, "state", "done") &&
+                 (val_is_null(verdict) || val_key_is(verdict, "decision", "allow"));
     d->below_check = quiet ? depth + 1 : 0;
     d->allowed += quiet;
     return quiet;
@@ -47,10 +42,10 @@ static bool is_left_out(drawing *d, val entry)
 {
     if (is_quiet_check(d, entry))
         return true;
-    bool body_of_budget = d->after_budget && is(entry, "kind", "scope");
-    d->after_budget = is(entry, "kind", "budget");
+    bool body_of_budget = d->after_budget && val_key_is(entry, "kind", "scope");
+    d->after_budget = val_key_is(entry, "kind", "budget");
     return !d->full && val_len(val_get(entry, "notes")) == 0 &&
-           (body_of_budget || is(entry, "kind", "iteration") || is(entry, "kind", "round"));
+           (body_of_budget || val_key_is(entry, "kind", "iteration") || val_key_is(entry, "kind", "round"));
 }
 
 static bool count_row(val entry, void *data)
@@ -83,10 +78,10 @@ static val gist_of_reply(val reply)
 /* Of a program's settings, its words, without the folder that it is in. */
 static val gist_of_command(val settings)
 {
-    if (is(settings, "via", "http"))
+    if (val_key_is(settings, "via", "http"))
         return pawl_strf("(%s %s%s)", format_member(settings, "method"), val_get(settings, "url") ? "" : "$",
                          format_member(settings, val_get(settings, "url") ? "url" : "url_env"));
-    if (is(settings, "via", "mcp"))
+    if (val_key_is(settings, "via", "mcp"))
         return pawl_strf("(%s)",
                          val_get(settings, "tool") ? format_member(settings, "server") : "list tools");
     val words = val_get(settings, "command");
@@ -102,12 +97,12 @@ static val gist_of_command(val settings)
 
 static void put_values_briefly(pen *p, val entry)
 {
-    bool model = is(entry, "kind", "model");
+    bool model = val_key_is(entry, "kind", "model");
     val input = model ? NULL : val_get(entry, "input"), error = val_get(entry, "error");
     val output = model ? gist_of_reply(val_get(entry, "output")) : val_get(entry, "output");
-    if (is(entry, "kind", "command"))
+    if (val_key_is(entry, "kind", "command"))
         input = gist_of_command(input);
-    if (is(entry, "kind", "check") && is(output, "decision", "block"))
+    if (val_key_is(entry, "kind", "check") && val_key_is(output, "decision", "block"))
         error = pawl_fail("blocked", "blocked: %s", format_member(output, "reason"));
     if (!val_is_null(error))
         output = val_failed(error) ? error : val_get(error, "message");
@@ -148,10 +143,10 @@ static void put_row(const drawing *d, val entry, size_t column)
             format_duration(started - d->created).text, ended ? format_duration(ended - started).text : "");
     pen_put(p, format_ink(format_member(entry, "state")), "%s", format_member(entry, "state"));
     pen_pad(p, column);
-    val via = is(entry, "kind", "command") ? val_get(val_get(entry, "input"), "via") : NULL;
+    val via = val_key_is(entry, "kind", "command") ? val_get(val_get(entry, "input"), "via") : NULL;
     pen_put(p, INK_PLAIN, "%s ", val_str_or(via, format_member(entry, "kind")));
     pen_put(p, INK_BOLD, "%s", format_member(entry, "name"));
-    if (is(entry, "kind", "model") && is(val_get(entry, "input"), "provider", "script"))
+    if (val_key_is(entry, "kind", "model") && val_key_is(val_get(entry, "input"), "provider", "script"))
         pen_put(p, INK_WARN, " (scripted)");
     if (cost > 0)
         pen_put(p, INK_PLAIN, " %s", format_cost(cost).text);

@@ -7,11 +7,6 @@
 
 enum { STAGE_COLUMNS = 16, HOOK_COLUMNS = 14, CHECK_COLUMNS = 16, DECISION_COLUMNS = 11, NAME_COLUMNS = 22 };
 
-static bool is(val object, const char *key, const char *text)
-{
-    return val_is_str(val_get(object, key), text);
-}
-
 /* However long the cell before it was, a space parts them. */
 static void put_cell(pen *p, size_t column, ink tone, const char *text)
 {
@@ -29,9 +24,11 @@ static ink ink_of(val decided)
 {
     static const char *const GOOD[] = {"allow", "approve", "approved", "done"};
     for (size_t i = 0; i < COUNT_OF(GOOD); i++)
-        if (is(decided, "decision", GOOD[i]))
+        if (val_key_is(decided, "decision", GOOD[i]))
             return INK_GOOD;
-    return is(decided, "decision", "pass") ? INK_DIM : is(decided, "decision", "block") ? INK_BAD : INK_WARN;
+    return val_key_is(decided, "decision", "pass")    ? INK_DIM
+           : val_key_is(decided, "decision", "block") ? INK_BAD
+                                                      : INK_WARN;
 }
 
 static void put_row(pen *p, val row, size_t column)
@@ -104,7 +101,7 @@ static void put_gist(pen *p, val happened)
     }
     if (val_get(happened, "error"))
         pen_put(p, INK_BAD, "%s%s", is_of(happened, "turn") ? "" : ", ",
-                is(val_get(happened, "error"), "code", "cancelled") ? "cancelled" : "failed");
+                val_key_is(val_get(happened, "error"), "code", "cancelled") ? "cancelled" : "failed");
     if (is_of(happened, "handler.start") || is_of(happened, "model.start"))
         pen_put(p, INK_WARN, ", not finished");
 }
@@ -180,8 +177,9 @@ static void put_entry(pen *p, val entry, const char *lead)
     size_t column = p->column;
     pen_put(p, off ? INK_DIM : INK_PLAIN, "%s", format_member(entry, "name"));
     put_cell(p, column + NAME_COLUMNS, INK_DIM,
-             is(entry, "origin", "file") ? "agent file"
-                                         : format_member(entry, val_get(entry, "file") ? "file" : "origin"));
+             val_key_is(entry, "origin", "file")
+                 ? "agent file"
+                 : format_member(entry, val_get(entry, "file") ? "file" : "origin"));
     put_member(p, ", moved up by ", entry, "moved_by");
     if (off || val_get(entry, "switched_by"))
         pen_put(p, off ? INK_WARN : INK_DIM, off ? ", disabled" : ", enabled");
@@ -212,7 +210,7 @@ void turn_put_pipeline(pen *p, val pipeline)
     pen_line(p, INK_BOLD, "Checks");
     for (size_t hook = 0; hook < COUNT_OF(HOOK_NAMES); hook++)
         for (size_t i = 0; i < val_len(checks); i++)
-            if (is(val_at(checks, i), "hook", HOOK_NAMES[hook]))
+            if (val_key_is(val_at(checks, i), "hook", HOOK_NAMES[hook]))
                 put_entry(p, val_at(checks, i),
                           pawl_as_str(pawl_strf("%-*s", HOOK_COLUMNS, HOOK_NAMES[hook])));
 }
