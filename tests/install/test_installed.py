@@ -36,7 +36,7 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def sh(prefix, tmp_path):
     """Runs a shell command in a folder that holds the users' sources, with nothing to help the loader."""
-    for source in ("order.c", "embedded.cpp", "large_frame.c"):
+    for source in ("order.c", "embedded.cpp", "large_frame_plugin.c"):
         shutil.copy(HERE / source, tmp_path)
     environment = {
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
@@ -136,7 +136,7 @@ def test_a_plugin_uses_the_programs_copy_of_the_library(sh, flags):
 
 @pytest.mark.skipif(bool(SANITIZE), reason="a sanitizer handles the fault itself")
 def test_an_array_larger_than_a_stack_and_its_guard_is_caught(sh):
-    sh(f"{CC} -shared -fPIC large_frame.c $(pkg-config --cflags pawl) -o large.so")
+    sh(f"{CC} -shared -fPIC large_frame_plugin.c $(pkg-config --cflags pawl) -o large.so")
     crashed = sh("ulimit -c 0; pawl --plugin ./large.so run large --id r; exit $?", 128 + signal.SIGSEGV)
     assert 'branch "each" of run r overflowed its stack' in crashed.stderr
 
