@@ -283,6 +283,7 @@ val driver_check(const world *w, arena *a, const claimed_run *history, val *warn
 {
     world listening = *w;
     listening.notify = tell_nobody; /* so that the batch keeps its events */
+    listening.unheard = 0;
     stage s = {&listening};
     run *r = run_new(&s, history, true);
     val failure = val_out_of_memory();

@@ -27,6 +27,9 @@ typedef enum {
     EVENT_PROGRESS
 } event_kind;
 
+#define EVENT_BIT(kind) (1U << (kind))
+#define ALL_EVENTS (~0U)
+
 typedef struct {
     event_kind kind;
     const char *run, *name;
@@ -65,4 +68,6 @@ typedef struct {
      * status, `about` the request, output or failure, and `occasion` an id that is the same for the same
      * news. */
     void (*announce)(void *data, struct run *r, const char *what, const char *occasion, val about);
+
+    unsigned unheard; /* EVENT_BITs that nobody listens for */
 } world;

@@ -81,10 +81,17 @@ void pawl_set(pawl_app *app, const char *name, pawl_val value)
         app->settings = val_with(a, app->settings, name, val_copy(a, value));
 }
 
+void app_observe(pawl_app *app, void (*fn)(const pawl_event *event, void *data), void *data, unsigned kinds)
+{
+    if (!buf_add(&app->observers, &(observer){fn, data}, sizeof(observer)))
+        app_note_mistake(app, val_out_of_memory());
+    app->heard |= kinds;
+}
+
 void pawl_observe(pawl_app *app, void (*fn)(const pawl_event *event, void *data), void *data)
 {
-    if (fn && !buf_add(&app->observers, &(observer){fn, data}, sizeof(observer)))
-        app_note_mistake(app, val_out_of_memory());
+    if (fn)
+        app_observe(app, fn, data, ALL_EVENTS);
 }
 
 val app_set_up(pawl_app *app, pawl_setup_fn setup, void *state)

@@ -13,6 +13,7 @@ struct pawl_app {
     map workflows, steps, clients;
     buf workflow_names; /* of const char * */
     buf observers;
+    unsigned heard; /* the EVENT_BITs that any of them needs */
     val settings;
     val schedules;        /* an object of definitions, by name */
     val scheduled_agents; /* the sources of the agents whose schedules were added, even if there were none */
@@ -31,4 +32,6 @@ pawl_fn app_workflow(const pawl_app *app, const char *name);
 const pawl_step_def *app_step(const pawl_app *app, const char *name);
 /* A "no_workflow" failure, whose data is the names that there are. */
 val app_lacks(const pawl_app *app, arena *a, const char *name);
+/* As pawl_observe. Events of other kinds may still come, but are not made for its sake. */
+void app_observe(pawl_app *app, void (*fn)(const pawl_event *event, void *data), void *data, unsigned kinds);
 void app_notify(const pawl_app *app, pawl_host *host, const event *e);

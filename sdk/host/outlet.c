@@ -125,7 +125,7 @@ static void pass(pawl_host *h, const effect *e, stream *s, slice text, bool last
 
 void outlet_stream(pawl_host *h, effect *e, slice text)
 {
-    if (!e->waiter || h->app.observers.len == 0)
+    if (!e->waiter || !(h->app.heard & (EVENT_BIT(EVENT_CHUNK) | EVENT_BIT(EVENT_PROGRESS))))
         return;
     const scope *c = e->waiter->scope;
     if (e->kind != EFFECT_MODEL) {

@@ -97,7 +97,8 @@ bool pump_open(pump *p, pawl_host *host)
 {
     *p = (pump){host,
                 {host, now_ms, draw, launch, stop, host->app.observers.len > 0 ? notify : NULL, released,
-                 find_workflow, find_step, guard_install, get_row, read_blobs, list_rows, notify_announce},
+                 find_workflow, find_step, guard_install, get_row, read_blobs, list_rows, notify_announce,
+                 ~host->app.heard},
                 .claim_wanted = true};
     ticker_look_soon(&p->ticker);
     p->driver = driver_new(&p->world);

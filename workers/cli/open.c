@@ -65,8 +65,9 @@ static void set_up(pawl_app *app)
         pawl_observe(app, parts->how->observer, parts->how->observer_data);
     for (size_t i = 0; i < val_len(parts->how->agents); i++)
         pawl_add_agent_schedules(app, val_at(parts->how->agents, i));
+    bool is_batch = parts->how->driving == DRIVE_MANY && parts->how->workflow;
     if (parts->live)
-        pawl_observe(app, live_observe, parts->live);
+        app_observe(app, live_observe, parts->live, is_batch ? LIVE_BATCH_EVENTS : ALL_EVENTS);
 }
 
 static void explain_unknown_workflow(cli *c, const char *wanted, val registered)

@@ -164,6 +164,8 @@ static bool turn(live_host *l)
     pump_write(p);
     pump_written(p);
     pool_start_added(&l->pool);
+    if (alone && l->bodies == 1)
+        pool_await_briefly(&l->pool);
     return true;
 }
 

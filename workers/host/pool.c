@@ -5,6 +5,10 @@
 #include "workers/host/clock.h"
 #include "workers/host/isolate.h"
 
+#include <sched.h>
+
+enum { BRIEF_US = 60 };
+
 static void *work(void *data);
 
 void pool_init(pool *p, struct pawl_app *app, void (*ready)(void *data), void *data)
@@ -35,8 +39,10 @@ static void summon(pool *p)
 static void finish(pool *p, effect *e)
 {
     list_push(&p->finished, &e->link);
-    if (p->finished.count == 1)
-        p->ready(p->data);
+    if (p->finished.count > 1)
+        return;
+    atomic_store_explicit(&p->has_finished, true, memory_order_relaxed);
+    p->ready(p->data);
 }
 
 static void *work(void *data)
@@ -90,10 +96,19 @@ void pool_start_added(pool *p)
     pthread_mutex_unlock(&p->mutex);
 }
 
+bool pool_await_briefly(pool *p)
+{
+    int64_t until_us = clock_steady_us() + BRIEF_US;
+    while (!atomic_load(&p->has_finished) && clock_steady_us() < until_us)
+        sched_yield();
+    return atomic_load(&p->has_finished);
+}
+
 void pool_collect(pool *p, list *finished)
 {
     pthread_mutex_lock(&p->mutex);
     list_move_all(finished, &p->finished);
+    atomic_store_explicit(&p->has_finished, false, memory_order_relaxed);
     pthread_mutex_unlock(&p->mutex);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     size_t idle;
     bool summoned; /* a thread has been woken or started, and has not yet looked for work */
     bool closing;
+    atomic_bool has_finished; /* a hint, for reading without the lock */
     sigset_t signals;
     struct pawl_app *app;
     void (*ready)(void *data);
@@ -30,6 +31,8 @@ void pool_init(pool *p, struct pawl_app *app, void (*ready)(void *data), void *d
  */
 void pool_add(pool *p, effect *e);
 void pool_start_added(pool *p);
+/* Stays awake for about as long as it would take to be woken. True if there is something to collect. */
+bool pool_await_briefly(pool *p);
 void pool_collect(pool *p, list *finished);
 /* Every effect must have been collected. */
 void pool_free(pool *p);
