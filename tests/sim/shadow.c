@@ -167,6 +167,9 @@ static void apply(shadow_run *r, const store_record *record)
         trace_record(r, record, fields);
     r->records++;
     r->causes += record->type == RECORD_NOTE && val_is_str(fields[NOTE_TAG], "decision");
+    bool is_of_queue = record->type == RECORD_NOTE && val_is_str(fields[NOTE_TAG], "queue");
+    r->causes += is_of_queue && !r->was_queued;
+    r->was_queued |= is_of_queue;
     if (record->type == RECORD_BEGIN)
         begin(r, fields, record->body.len);
     else if (record->type == RECORD_END)

@@ -68,7 +68,8 @@ typedef struct shadow_run {
     bool is_turn, cancel_accepted, answer_checked;
     bool acted, mismatched; /* in this epoch: it did something new; its code differed from its records */
     bool orphaned;          /* of a root: one of the family was wound down without its code */
-    uint32_t crashes;       /* as its last claim said */
+    bool was_queued;
+    uint32_t crashes; /* as its last claim said */
     size_t records, causes, receiving;
     int64_t signals_sent, signals_kept;
     queue_standing queue;

@@ -4,7 +4,7 @@
 
 #include <pawl/agent.h>
 
-/* For each call, launch, signal, decision and takeover. */
+/* For each call, launch, signal, decision, takeover and stay in a queue. */
 enum { MOST_RECORDS_A_CAUSE = 5 };
 
 void verdict_on_text(const char *text, const char *where)
