@@ -36,7 +36,7 @@ static val offer_all(toolbox *box, arena *a, size_t count, map *names)
     for (size_t i = 0; i < count; i++) {
         const pawl_tool *tool = box->tools ? &box->tools[i] : NULL;
         const char *name = !tool ? NULL : tool->name ? tool->name : tool->step ? tool->step->name : NULL;
-        if (!tool || !call_name_is_valid(name) || !tool->step == !tool->workflow)
+        if (!name || !call_name_is_valid(name) || !tool->step == !tool->workflow)
             return val_fail(a, "invalid", "tool %zu needs a name, and either a step or a workflow", i + 1);
         if (map_get(names, slice_of(name)))
             return val_fail(a, "invalid", "two tools are named \"%s\"", name);

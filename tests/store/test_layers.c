@@ -58,7 +58,8 @@ static void do_alike(txn both[2], bool writable)
     slice values[2] = {0};
     size_t what = below(writable ? 5 : 2);
     if (what == 0) {
-        assert_int_equal(txn_get_for_sure(&both[0], table, &k, &values[0]), txn_get(&both[1], table, &k, &values[1]));
+        assert_int_equal(txn_get_for_sure(&both[0], table, &k, &values[0]),
+                         txn_get(&both[1], table, &k, &values[1]));
         assert_slice_equal(values[0], values[1]);
     } else if (what == 1) {
         compare_scans(both, table, &k);
@@ -80,7 +81,8 @@ static void through_layers_the_tables_agree_with_those_in_memory(NO_STATE)
         bool writable = below(4), keep = below(8);
         kv_load load = below(60) == 0 ? KV_HEAVY : below(i % 500 < 250 ? 10 : 2) == 0 ? KV_LIGHT : KV_CROWDED;
         for (size_t h = 0; h < 2; h++)
-            assert_true(writable ? txn_begin_writing(&both[h], handles[h], load) : txn_begin(&both[h], handles[h], false));
+            assert_true(writable ? txn_begin_writing(&both[h], handles[h], load)
+                                 : txn_begin(&both[h], handles[h], false));
         for (size_t steps = below(30); steps > 0; steps--)
             do_alike(both, writable);
         assert_ok(txn_end(&both[0], keep));
@@ -197,7 +199,8 @@ static void a_damaged_key_in_a_layer_is_reported_and_uncovers_nothing(NO_STATE)
     leave_layers_behind();
     slice file = read_file(&fx.arena, store_file("data.mdb"));
     size_t copies = 0;
-    for (const char *at = file.data; (at = memmem(at, file.len - (size_t)(at - file.data), "r/gone", 6)); at++) {
+    for (const char *at = file.data; (at = memmem(at, file.len - (size_t)(at - file.data), "r/gone", 6));
+         at++) {
         patch_file(store_file("data.mdb"), (size_t)(at - file.data), slice_of("s"));
         fx.store = open_store(fx.location, NULL);
         store_row found;

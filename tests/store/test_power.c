@@ -102,7 +102,8 @@ static void work_through_cuts(bool ignores_syncs)
         store_command side = {COMMAND_START,      "side",
                               .workflow = "flow", .records = record(long_body(n + COMMITS, 6000)),
                               .record_count = 1,  .past = &(store_past){RUN_COMPLETED, .replay_from = 1}};
-        store_op *ops[CROWD] = {append_op("main", nth_body(n)), n % 2 ? purge_op("side") : submit_op(&side, 1)};
+        store_op *ops[CROWD] = {append_op("main", nth_body(n)),
+                                n % 2 ? purge_op("side") : submit_op(&side, 1)};
         for (size_t i = 2; i < CROWD; i++)
             ops[i] = submit_op(NULL, 0);
         store_write(fx.store, ops, n < COMMITS / 2 ? 2 : CROWD, fx.now_ms);
