@@ -191,6 +191,9 @@ static bool cycle(driver *d, run *r)
     trial_ruling ruling = trial_admit(r);
     if (ruling == TRIAL_MARK)
         commit_prepare_as_is(r, RUN_RUNNING);
+    /* Its timer may have fired before the clock went back, and nothing else would wake it. */
+    if (ruling == TRIAL_HOLD && !r->ready_link.in)
+        set_timer(d, r, scope_next_due_ms(r));
     if (ruling != TRIAL_GO)
         return ruling == TRIAL_MARK;
     int64_t timer_ms = 0;

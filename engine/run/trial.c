@@ -52,10 +52,8 @@ static trial_ruling hold(run *r)
 
 static bool has_work(const run *r)
 {
-    LIST_EACH(&r->blocked, scope, queue_link, c)
-        if (c->wait.until_ms != 0 && c->wait.until_ms <= run_now(r))
-            return true;
-    return r->runnable.count > 0 || r->poked || r->guard.scope;
+    int64_t due_ms = scope_next_due_ms(r);
+    return (due_ms != 0 && due_ms <= run_now(r)) || r->runnable.count > 0 || r->poked || r->guard.scope;
 }
 
 trial_ruling trial_admit(run *r)

@@ -174,13 +174,20 @@ static int by_rank(const void *a, const void *b)
     return x->node->id < y->node->id ? -1 : 1;
 }
 
+int64_t scope_next_due_ms(const run *r)
+{
+    int64_t due_ms = 0;
+    LIST_EACH(&r->blocked, scope, queue_link, c)
+        due_ms = time_earlier(due_ms, c->wait.until_ms);
+    return due_ms;
+}
+
 /* Only the earliest, which then get as far as they can before the next: so a race between waits that all
  * ended while nothing ran has the right winner, however deep in its branch each is. */
 void scope_wake_due(run *r, int64_t now_ms)
 {
     buf due = {0};
-    LIST_EACH(&r->blocked, scope, queue_link, c)
-        now_ms = time_earlier(now_ms, c->wait.until_ms);
+    now_ms = time_earlier(now_ms, scope_next_due_ms(r));
     LIST_EACH(&r->blocked, scope, queue_link, c)
         if (c->wait.until_ms != 0 && c->wait.until_ms <= now_ms && !buf_add(&due, &c, sizeof c))
             scope_wake(c);

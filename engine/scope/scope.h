@@ -99,6 +99,7 @@ void scope_abandon_all(run *r);
 void scope_wake(scope *c);
 void scope_wake_all(scope *c);
 void scope_wake_waiting(run *r, wait_kind kind, const char *name); /* NULL for any name */
+int64_t scope_next_due_ms(const run *r);                           /* 0 if no scope waits for a time */
 void scope_wake_due(run *r, int64_t now_ms);
 /* Records the cancel of an open scope's call, and spreads it. `reason` is a string. */
 void scope_cancel_call(run *r, node *n, val reason);

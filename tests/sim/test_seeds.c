@@ -84,6 +84,14 @@ static void a_seed_plays_the_same_whatever_came_before_it(void **state)
     assert_int_not_equal(digests[0], digests[1]);
 }
 
+/* Its timer fires while another suspect is tried, and then the clock goes back. */
+static void a_suspect_whose_timer_fired_too_early_still_wakes(void **state)
+{
+    (void)state;
+    const char *violation = play(634168, false);
+    assert_string_equal(violation ? violation : "", "");
+}
+
 static void the_chosen_seed_keeps_the_promises(void **state)
 {
     (void)state;
@@ -96,6 +104,7 @@ int main(void)
     const struct CMUnitTest all[] = {
         cmocka_unit_test(every_seed_keeps_the_promises_and_every_fault_and_feature_occurs),
         cmocka_unit_test(a_seed_plays_the_same_whatever_came_before_it),
+        cmocka_unit_test(a_suspect_whose_timer_fired_too_early_still_wakes),
     };
     const struct CMUnitTest one[] = {cmocka_unit_test(the_chosen_seed_keeps_the_promises)};
     setvbuf(stdout, NULL, _IOLBF, 0);
