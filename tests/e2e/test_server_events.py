@@ -17,6 +17,12 @@ def model(server):
     return {"provider": "openai", "name": "m", "base_url": server.url, "price": {"input": 1, "output": 1}}
 
 
+def between_resets(events):
+    """The texts of the deltas, in one list for each stretch."""
+    stretches = itertools.groupby(events, lambda event: event.type == "reset")
+    return [[event.data["text"] for event in some if event.type == "delta"] for _, some in stretches]
+
+
 def journaled(events):
     return [event.data for event in events if "sequence" in event.data]
 
@@ -54,8 +60,8 @@ def test_b3_a_stream_dropped_at_every_event_and_across_a_restart_has_no_gap_and_
     unbroken = server.stream(path).rest()
     assert restarted and journaled(events) == journaled(unbroken)
     assert text_of(events) == text_of(unbroken) == events[-1].data["output"] == STORY
-    last_reset = max(at for at, event in enumerate(events) if event.type == "reset")
-    assert sum(event.type == "delta" for event in events[last_reset:]) > 3  # it went on, piece by piece
+    # It went on, piece by piece. A client that then falls behind may get the whole text anew.
+    assert any(len(pieces) > 3 and "".join(pieces).startswith("wörd0") for pieces in between_resets(events))
     assert server.send("GET", path, headers={"Last-Event-ID": events[-1].id}).status == 204
     for at, event in enumerate(unbroken[:-1]):
         assert server.stream(path, event.id).rest() == unbroken[at + 1 :]

@@ -155,14 +155,14 @@ def test_a_skill_that_returns_without_waiting_for_its_answer_is_not_run_again(pa
     assert (outcome(pawl), folder.ledger()) == (1, ["top"])
 
 
-def test_a_cancel_withdraws_the_request_and_aborts_the_waiting_skill(pawl, folder):
-    under_worker(
-        pawl, skill(folder, f"this.super.abortController.signal.onabort = () => note('aborted'); {ASKS}")
-    )
+def test_a_cancel_withdraws_the_request_and_aborts_the_waiting_skill(pawl, folder, serve):
+    """Through the process that keeps the skill, since `pawl cancel` may wind the run down itself."""
+    run = skill(folder, f"this.super.abortController.signal.onabort = () => note('aborted'); {ASKS}")
+    pawl(*run, "--detach")
+    server = serve()
     pending(pawl)
-    pawl("cancel", "r")
+    server.post("/api/runs/r/cancel")
     wait_until(lambda: pawl.status() == "cancelled")
-    folder.await_entry("aborted")  # the run does not wait for a skill that was only waiting itself
     assert (pawl.json("approvals"), folder.ledger()) == ([], ["top", "aborted"])
     assert is_gone(skill_pid(folder))
 
