@@ -58,8 +58,7 @@ int each_read(cli *c, lines *file, bool (*take)(const lines *file, val input, sl
 
 static int compare_keys(const void *a, const void *b)
 {
-    slice left = ((const member *)a)->key, right = ((const member *)b)->key;
-    return slice_is_below(right, left) - slice_is_below(left, right);
+    return slice_compare(((const member *)a)->key, ((const member *)b)->key);
 }
 
 static void write_tagged(buf *out, char tag, uint64_t number)
