@@ -9,7 +9,8 @@ import pytest
 sys.path[:0] = [str(Path(__file__).parent.parent / name) for name in ("postgres", "servers")]
 pytest.register_assert_rewrite("harness", "served")
 
-from harness import BUILD, Folder, Program, start_postgres  # noqa: E402
+from fixtures import app, database, pawl  # noqa: E402, F401
+from harness import Folder  # noqa: E402
 from served import Server  # noqa: E402
 
 # Parts of the names of tests that hold only for a store in a folder, beyond those that the harness notices.
@@ -20,12 +21,6 @@ FOLDER_ONLY = [
     "stay_quick_in_a_large_store",  # its 100,000 runs take about a minute to make
     "test_e2_an_ordinary_step_runs_again",  # it expects a killed owner's runs to be free at once
 ]
-
-
-@pytest.fixture(scope="session")
-def database():
-    with start_postgres() as server:
-        yield server
 
 
 @pytest.fixture
@@ -41,18 +36,7 @@ def folder(tmp_path, request):
 
 
 @pytest.fixture
-def pawl(folder):
-    return Program(BUILD / "pawl", folder)
-
-
-@pytest.fixture
-def app(folder):
-    """The program of app.c."""
-    return Program(BUILD / "tests/e2e/app", folder)
-
-
-@pytest.fixture
-def serve(app):
+def serve(app):  # noqa: F811
     """Starts the server of app.c. It must stop cleanly, so that the sanitizers have their say."""
     servers = []
 
