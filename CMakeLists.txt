@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(pawl VERSION 0.1.0 DESCRIPTION "Durable workflows for AI agents" LANGUAGES C)
+project(pawl VERSION 1.0.0 DESCRIPTION "Durable workflows for AI agents" LANGUAGES C)
 
 option(PAWL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(PAWL_SERVER "Build `pawl serve`, which needs libmicrohttpd" ON)

@@ -75,7 +75,7 @@ def check_order_waits_and_ships(sh, program):
 
 
 def needs_libpawl(sh, program):
-    return "[libpawl.so.0]" in sh(f"readelf -d {program} | grep NEEDED").stdout
+    return "[libpawl.so.1]" in sh(f"readelf -d {program} | grep NEEDED").stdout
 
 
 def global_symbols(sh, arguments):
@@ -108,7 +108,7 @@ def test_find_package_gives_both_libraries(sh, prefix, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text("""
         cmake_minimum_required(VERSION 3.16)
         project(user C)
-        find_package(pawl 0.1 REQUIRED)
+        find_package(pawl 1.0 REQUIRED)
         add_executable(shared order.c)
         target_link_libraries(shared pawl::pawl)
         add_executable(static order.c)
