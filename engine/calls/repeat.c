@@ -49,10 +49,10 @@ static val refusal(arena *a, const scope *checkpoint, bool passes_once)
 {
     const repetition *rep = checkpoint->data;
     if (rep->restores >= rep->max_restores)
-        return val_fail(a, "restore_refused", "checkpoint \"%s\" was restored %lld times, which is its cap",
+        return val_fail(a, "refused", "checkpoint \"%s\" was restored %lld times, which is its cap",
                         checkpoint->name, (long long)rep->restores);
     if (passes_once && !rep->repeat_once)
-        return val_fail(a, "restore_refused",
+        return val_fail(a, "refused",
                         "restoring checkpoint \"%s\" would repeat a `once` step; set repeat_once to allow it",
                         checkpoint->name);
     return NULL;

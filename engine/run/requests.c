@@ -73,8 +73,8 @@ val request_view(arena *a, const request *q, val decision)
         a, "id", val_get(about, "id"), "kind", val_get(about, "kind"), "name", val_get(about, "name"),
         "payload", value_for_report(a, q->payload), "run", val_get(about, "run"), "message",
         val_get(about, "message"), "created", val_get(about, "created"), "deadline",
-        val_get(about, "deadline"), "schema", val_get(about, "schema"), "key", val_get(about, "key"), "state",
-        decision ? val_get(decision, "state") : val_str(a, "pending"), "by", val_get(decision, "by"),
-        "reason", val_get(decision, "reason"), "value", value_for_report(a, decision_value(a, decision)),
-        "decided", val_get(decision, "decided"), NULL);
+        val_get(about, "deadline"), "schema", val_get(about, "schema"), "idempotency_key",
+        val_get(about, "key"), "state", decision ? val_get(decision, "state") : val_str(a, "pending"), "by",
+        val_get(decision, "by"), "reason", val_get(decision, "reason"), "value",
+        value_for_report(a, decision_value(a, decision)), "decided", val_get(decision, "decided"), NULL);
 }

@@ -77,7 +77,7 @@ val undo_explain(scope *c, val failure, val undo_failure)
         return failure;
     arena *a = &c->arena;
     /* Starting over would do again what still stands. */
-    const char *code = val_failed_as(failure, "restore") ? "restore_refused" : val_failure_code(failure);
+    const char *code = val_failed_as(failure, "restore") ? "refused" : val_failure_code(failure);
     val longer =
         val_fail(a, code, "%s (and %s)", val_failure_message(failure), val_failure_message(undo_failure));
     val data = val_failure_data(failure);

@@ -3,7 +3,7 @@
 name: triage
 system: Decide which team should handle this ticket, and whether it is urgent.
 
-output:
+output_schema:
   type: object
   properties:
     team: {enum: [billing, operations, support]}

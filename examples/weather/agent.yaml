@@ -17,7 +17,7 @@ model:
     - say: '{{result}}'
 
 skills:
-  - folder: ./skills/weather
+  - directory: ./skills/weather
     effect: read # so after a crash in mid-call it simply runs again
     # settings: {SERVICE_URL: 'http://127.0.0.1:9000'}
     settings_env: {API_KEY: WEATHER_API_KEY}

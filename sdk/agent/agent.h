@@ -2,16 +2,17 @@
  * All members but "name" may be absent.
  *
  *   name, system, max_rounds, refusal
- *   output           a JSON Schema
+ *   output_schema    a JSON Schema
  *   tools            see tools.h
  *   plugins          [path]
  *   handlers         [{name, match?, reply?, tool?, arguments?, metadata?, trace?, guard_output?, enabled?}]
  *   openers          the same, with no match
  *   intercept_order  [name]
  *   profiles         {NAME: {intercept_order?, enable?, disable?}}
- *   input            {refuse?: [label], local_only?: [label], guard?: {policy, model?}}
- *   output_guard     {policy, model?}
- *   protect          {secrets_env?: [variable], identity?: [literal], terms?: [literal], off?: [check]}
+ *   input_screen     {refuse?: [label], local_only?: [label]}
+ *   input_guard      {instructions, model?}
+ *   output_guard     {instructions, model?}
+ *   protect          {secrets_env?: [variable], identity?: [literal], terms?: [literal], disable?: [check]}
  *   checks           [{name, hook, match, reason?, tools?: [name]}] */
 #pragma once
 

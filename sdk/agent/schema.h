@@ -4,7 +4,7 @@
 
 #include "engine/value/value.h"
 
-/* NULL if `schema` can be used; else a failure with the code "schema", whose data is the path of the bad
+/* NULL if `schema` can be used; else a failure with the code "invalid", whose data is the path of the bad
  * member as a list of keys and indexes. */
 val schema_check(arena *a, val schema);
 

@@ -106,7 +106,7 @@ static val take_legs(scope *c, leg *l, bool once)
         val told = val_at(l->answers, val_len(l->answers) - 1);
         val result =
             attempt_call(c, &act,
-                         val_object(a, "skill", val_get(l->tool, "folder"), "input",
+                         val_object(a, "skill", val_get(l->tool, "directory"), "input",
                                     told ? NULL : l->arguments, "answer", val_get(told, "answer"), NULL));
         val question = val_get(result, SKILL_ASKS);
         if (!question)
@@ -131,7 +131,7 @@ pawl_val skill_run(pawl_ctx *c, pawl_val tool, pawl_val arguments, bool once)
         pawl_scope(c, "stop skill", end_process, l.key, &(pawl_scope_opts){.always = true});
     val direct = val_get(result, SKILL_DIRECT);
     arena *a = &c->arena;
-    bool typed = val_get(val_get(c->run->settings, "agent"), "output") != NULL;
+    bool typed = val_get(val_get(c->run->settings, "agent"), "output_schema") != NULL;
     /* A queued message is in the tool's END, so a replay finds it, and a check that fails the tool drops it.
      */
     if (val_len(direct) > 0 && c->in_tool && !typed)

@@ -1,6 +1,6 @@
 /* A tool that is an AnythingLLM skill. Beside the members of any tool (tools.h), it has:
  *
- *   {"via": "skill", "folder", "settings"?, "settings_env"?, "env"?, "pass_env"?, "log"?, "timeout_ms"?,
+ *   {"via": "skill", "directory", "settings"?, "settings_env"?, "env"?, "pass_env"?, "log"?, "timeout_ms"?,
  *    "keep_alive_ms"?}
  *
  * A call is a series of legs with an approval between each two. A leg is an EFFECT_COMMAND that ends when the

@@ -57,7 +57,7 @@ pawl_val pawl_audit_keygen(void)
     if (!a)
         return frame_missing();
     if (sodium_init() < 0)
-        return val_fail(a, "random", "there is no source of random numbers");
+        return val_fail(a, "system", "there is no source of random numbers");
     unsigned char public[crypto_sign_PUBLICKEYBYTES], secret[crypto_sign_SECRETKEYBYTES], seed[KEY_BYTES];
     crypto_sign_keypair(public, secret);
     crypto_sign_ed25519_sk_to_seed(seed, secret);

@@ -16,7 +16,7 @@ static val describe(arena *a, const store_row *row)
     for (size_t i = 0; i < val_len(fields[SESSION_LINE]); i++)
         line = val_append(a, line, val_at(val_at(fields[SESSION_LINE], i), 0));
     return val_object(a, "name", val_str(a, row->key + strlen(SESSION_ROWS)), "turns", val_int(a, row->count),
-                      "created", fields[SESSION_CREATED], "updated", fields[SESSION_UPDATED], "last",
+                      "created", fields[SESSION_CREATED], "updated", fields[SESSION_UPDATED], "last_run",
                       val_len(fields[SESSION_LAST]) > 0 ? val_at(fields[SESSION_LAST], 0) : val_null(),
                       "line", line, NULL);
 }
@@ -96,7 +96,7 @@ pawl_val pawl_session(pawl_host *h, const char *name)
     val runs = read_runs(h, a, name);
     val messages = val_failed(runs) ? runs : read_messages(h, a, &row.pin);
     if (!val_failed(messages))
-        messages = mask_for_run(h, a, &(run_info){val_str_or(val_get(session, "last"), "-")}, messages);
+        messages = mask_for_run(h, a, &(run_info){val_str_or(val_get(session, "last_run"), "-")}, messages);
     return val_unless_starved(a, val_failed(messages)
                                      ? messages
                                      : val_with(a, val_with(a, session, "runs", runs), "messages", messages));

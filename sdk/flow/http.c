@@ -85,7 +85,7 @@ const char *http_request_flaw(arena *a, const pawl_http_opts *opts)
     if (opts->idempotency_header && http_header_name_flaw(slice_of(opts->idempotency_header)))
         return in_member(a, "idempotency_header", http_header_name_flaw(slice_of(opts->idempotency_header)));
     if ((opts->url_env && !is_variable(opts->url_env)) ||
-        (opts->secret_env && !is_variable(opts->secret_env)) ||
+        (opts->signing_secret_env && !is_variable(opts->signing_secret_env)) ||
         (opts->bearer_env && !is_variable(opts->bearer_env)) || !all_are_variables(opts->headers_env) ||
         !all_are_variables(opts->query_env))
         return "the members that end in _env take names of variables, made of letters, digits and _";
@@ -120,10 +120,10 @@ pawl_val pawl_http(pawl_ctx *c, const char *name, const pawl_http_opts *opts)
     val input = val_object(a, "via", val_str(a, "http"), "method", val_str(a, method), "url", url, "url_env",
                            text_or_none(a, opts->url_env), "query", unless_null(opts->query), "headers",
                            unless_null(opts->headers), "body", unless_null(opts->body), NULL);
-    val settings =
-        val_object(a, "bearer_env", text_or_none(a, opts->bearer_env), "headers_env", opts->headers_env,
-                   "query_env", opts->query_env, "secret_env", text_or_none(a, opts->secret_env),
-                   "idempotency_header", text_or_none(a, opts->idempotency_header), NULL);
+    val settings = val_object(a, "bearer_env", text_or_none(a, opts->bearer_env), "headers_env",
+                              opts->headers_env, "query_env", opts->query_env, "signing_secret_env",
+                              text_or_none(a, opts->signing_secret_env), "idempotency_header",
+                              text_or_none(a, opts->idempotency_header), NULL);
     return outside_call(c, &(outside){name, input, settings, opts->timeout_ms, opts->max_output_bytes,
                                       opts->once, opts->retry});
 }

@@ -26,7 +26,7 @@ PRINTF_LIKE(2, 3) static val refuse(rule_place p, const char *format, ...)
     va_end(args);
     if (val_failed(cause))
         return cause;
-    val failure = val_fail(p.arena, "policy", "rule %zu: %s", p.rule + 1, val_slice(cause).data);
+    val failure = val_fail(p.arena, "invalid", "rule %zu: %s", p.rule + 1, val_slice(cause).data);
     return val_fail_with(p.arena, failure, p.path);
 }
 
@@ -136,7 +136,7 @@ val policy_check(arena *a, val rules)
     if (!val_is_null(rules) && val_kind_of(rules) != VAL_LIST)
         return val_fail_with(
             a,
-            val_fail(a, "policy", "a policy should be a list of rules, but is %s", text_describe(a, rules)),
+            val_fail(a, "invalid", "a policy should be a list of rules, but is %s", text_describe(a, rules)),
             val_list(a, NULL, 0));
     val failure = NULL;
     for (size_t i = 0; i < val_len(rules) && !failure; i++)

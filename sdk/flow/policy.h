@@ -5,7 +5,7 @@
 
 #include "engine/value/value.h"
 
-/* NULL if `rules` can be used (null is no rules); else a failure with the code "policy", whose data is the
+/* NULL if `rules` can be used (null is no rules); else a failure with the code "invalid", whose data is the
  * path of the bad member as a list of indexes and keys. */
 val policy_check(arena *a, val rules);
 

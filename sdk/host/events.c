@@ -122,7 +122,7 @@ static val withhold_child(pawl_host *h, arena *a, const run_info *info, val show
 static val tell_begin(arena *a, const mask *m, slice body)
 {
     uint64_t kind = (uint64_t)val_int_or(record_field(a, body, BEGIN_KIND), 0);
-    return val_object(a, "type", val_str(a, "call.started"), "position", record_field(a, body, BEGIN_CALL),
+    return val_object(a, "event", val_str(a, "call.started"), "position", record_field(a, body, BEGIN_CALL),
                       "parent", record_field(a, body, BEGIN_PARENT), "kind",
                       val_str(a, kind < CALL_KIND_COUNT ? CALL_TRAITS[kind].name : "unknown"), "name",
                       mask_apply(m, a, record_field(a, body, BEGIN_NAME)), NULL);
@@ -139,15 +139,15 @@ static val tell_end(arena *a, const mask *m, slice body)
                                                    : "done");
     spend spent = spend_of(record_field(a, body, END_SPEND));
     if (!whole_run)
-        return val_object(a, "type", val_str(a, "call.ended"), "position", call, "state", state, "cost",
+        return val_object(a, "event", val_str(a, "call.ended"), "position", call, "state", state, "cost",
                           val_int(a, spent.cost), "tokens", val_int(a, spend_tokens(spent)), NULL);
     val result = record_field(a, body, END_RESULT);
     result = result ? mask_apply(m, a, value_for_report(a, result)) : val_null();
-    return val_object(a, "type", val_str(a, "run.ended"), "status", state, "output",
+    return val_object(a, "event", val_str(a, "run.ended"), "status", state, "output",
                       val_failed(result) ? val_null() : result, "error",
-                      val_failed(result) ? result : val_null(), "cost", val_int(a, spent.cost),
-                      "input_tokens", val_int(a, spent.input_tokens), "output_tokens",
-                      val_int(a, spent.output_tokens), NULL);
+                      val_failed(result) ? result : val_null(), "cost", val_int(a, spent.cost), "tokens",
+                      val_int(a, spend_tokens(spent)), "input_tokens", val_int(a, spent.input_tokens),
+                      "output_tokens", val_int(a, spent.output_tokens), NULL);
 }
 
 static val tell_note(arena *a, const mask *m, slice body)
@@ -155,15 +155,15 @@ static val tell_note(arena *a, const mask *m, slice body)
     val tag = record_field(a, body, NOTE_TAG), call = record_field(a, body, NOTE_CALL);
     val note = record_field(a, body, NOTE_VALUE);
     if (val_is_str(tag, "attempt"))
-        return val_object(a, "type", val_str(a, "call.attempt"), "position", call, "attempt",
+        return val_object(a, "event", val_str(a, "call.attempt"), "position", call, "attempt",
                           val_get(note, "number"), "state", val_get(note, "state"), NULL);
     if (val_is_str(tag, "child"))
-        return val_object(a, "type", val_str(a, "call.child"), "position", call, "run", note, NULL);
+        return val_object(a, "event", val_str(a, "call.child"), "position", call, "run", note, NULL);
     if (val_is_str(tag, "request"))
-        return val_object(a, "type", val_str(a, "request.made"), "position", call, "request",
+        return val_object(a, "event", val_str(a, "request.made"), "position", call, "request",
                           val_get(note, "id"), NULL);
     if (val_is_str(tag, "decision"))
-        return val_object(a, "type", val_str(a, "request.decided"), "position", call, "request",
+        return val_object(a, "event", val_str(a, "request.decided"), "position", call, "request",
                           val_get(note, "id"), "state", val_get(note, "state"), "by",
                           mask_apply(m, a, val_get(note, "by")), NULL);
     return NULL;
@@ -174,7 +174,7 @@ static val tell(arena *a, const mask *m, const store_record *record)
 {
     switch (record->type) {
     case RECORD_START:
-        return val_object(a, "type", val_str(a, "run.started"), NULL);
+        return val_object(a, "event", val_str(a, "run.started"), NULL);
     case RECORD_BEGIN:
         return tell_begin(a, m, record->body);
     case RECORD_END:
@@ -182,10 +182,10 @@ static val tell(arena *a, const mask *m, const store_record *record)
     case RECORD_NOTE:
         return tell_note(a, m, record->body);
     case RECORD_SIGNAL:
-        return val_object(a, "type", val_str(a, "run.signalled"), "name",
+        return val_object(a, "event", val_str(a, "run.signalled"), "name",
                           mask_apply(m, a, record_field(a, record->body, SIGNAL_NAME)), NULL);
     case RECORD_REWIND:
-        return val_object(a, "type", val_str(a, "run.rewound"), NULL);
+        return val_object(a, "event", val_str(a, "run.rewound"), NULL);
     default:
         return NULL;
     }

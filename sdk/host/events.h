@@ -19,7 +19,7 @@ typedef struct {
     tree checks;
 } event_reader;
 
-/* The events of up to `limit` more records, each {"type", "sequence", "time", ...}; or a failure. */
+/* The events of up to `limit` more records, each {"event", "sequence", "time", ...}; or a failure. */
 val events_read(pawl_host *h, arena *a, event_reader *r, size_t limit);
 void events_close(event_reader *r);
 /* {"status", "driven", "cancelling", "waiting": without payloads}, or a failure. */

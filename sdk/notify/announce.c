@@ -91,7 +91,7 @@ static val compose(const news *n, const run_info *info)
 
 static bool wants(const news *n, val target)
 {
-    val events = val_get(target, "on");
+    val events = val_get(target, "events");
     return !events || val_has_item(events, val_str(n->arena, n->what));
 }
 

@@ -18,7 +18,7 @@ static const struct {
     const char *key;
     val_kind kind;
     unsigned uses;
-} KEYS[] = {{"on", VAL_LIST, FOR_COMMAND | FOR_WEBHOOK},
+} KEYS[] = {{"events", VAL_LIST, FOR_COMMAND | FOR_WEBHOOK},
             {"timeout_ms", VAL_INT, FOR_COMMAND | FOR_WEBHOOK},
             {"attempts", VAL_INT, FOR_COMMAND | FOR_WEBHOOK},
             {"command", VAL_LIST, FOR_COMMAND},
@@ -27,7 +27,7 @@ static const struct {
             {"pass_env", VAL_LIST, FOR_COMMAND},
             {"url", VAL_STR, FOR_WEBHOOK},
             {"url_env", VAL_STR, FOR_WEBHOOK},
-            {"secret_env", VAL_STR, FOR_WEBHOOK},
+            {"signing_secret_env", VAL_STR, FOR_WEBHOOK},
             {"bearer_env", VAL_STR, FOR_WEBHOOK},
             {"headers", VAL_OBJECT, FOR_WEBHOOK},
             {"headers_env", VAL_OBJECT, FOR_WEBHOOK},
@@ -64,7 +64,7 @@ static pawl_http_opts webhook_of(val target, val notification)
                             .bearer_env = text_in(target, "bearer_env"),
                             .headers_env = val_get(target, "headers_env"),
                             .query_env = val_get(target, "query_env"),
-                            .secret_env = text_in(target, "secret_env"),
+                            .signing_secret_env = text_in(target, "signing_secret_env"),
                             .timeout_ms = val_int_or(val_get(target, "timeout_ms"), USUAL_TIMEOUT_MS),
                             .retry = retries_of(target)};
 }
@@ -91,7 +91,7 @@ static val check_events(arena *a, val events)
         if (known == NOTIFY_EVENT_COUNT)
             return val_fail(
                 a, "invalid",
-                "\"on\" takes request, diverged, quarantined, completed, failed and cancelled, not %s",
+                "\"events\" takes request, diverged, quarantined, completed, failed and cancelled, not %s",
                 text_describe(a, val_at(events, i)));
     }
     return NULL;
@@ -113,7 +113,7 @@ val notify_check_target(arena *a, val target)
     const char *flaw = use == FOR_COMMAND ? step_command_flaw(&command) : http_request_flaw(a, &webhook);
     if (!flaw && webhook.url && strstr(webhook.url, "{{"))
         flaw = "a webhook's url has no placeholders";
-    return flaw ? val_fail(a, "invalid", "%s", flaw) : check_events(a, val_get(target, "on"));
+    return flaw ? val_fail(a, "invalid", "%s", flaw) : check_events(a, val_get(target, "events"));
 }
 
 val notify_check(arena *a, val targets)

@@ -61,7 +61,7 @@ static val resolve_lost(kit *k, val report)
         if (!val_is_str(val_get(wait, "kind"), "in_doubt") ||
             !val_is_str(val_get(wait, "message"), ATTEMPT_LOST))
             continue;
-        val result = map_get(&k->once_results, val_slice(val_get(wait, "key")));
+        val result = map_get(&k->once_results, val_slice(val_get(wait, "idempotency_key")));
         return pawl_resolve(&k->host, val_get_str(wait, "id"), result ? PAWL_DONE : PAWL_RETRY, result,
                             "test");
     }

@@ -27,7 +27,7 @@ def write_skill(folder, body="return 'ok';", manifest=None, source=None, name="d
 def write_agent(folder, /, arguments=None, agent=None, **entry):
     call = {"name": "demo", "arguments": arguments or {}}
     model = script({"user": ".", "call": call}, {"say": "{{result}}"})
-    skills = [{"folder": "./demo"} | entry if entry else "./demo"]
+    skills = [{"directory": "./demo"} | entry if entry else "./demo"]
     return folder.write(
         "agent.yaml", {"name": "Front Desk", "model": model, "skills": skills} | (agent or {})
     )

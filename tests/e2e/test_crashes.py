@@ -108,7 +108,7 @@ def test_retry_goes_on_from_the_step_that_failed(app, folder):
 
 def test_rerun_starts_a_new_run_at_a_position_and_repeats_a_once_step_only_if_asked(app, folder):
     app(*plan({"step": "a"}, {"step": "b"}, {"once": "c"}))
-    (position,) = (str(e["position"]) for e in app.json("show", "r", "--full") if e["input"] == "b")
+    (position,) = (str(e["position"]) for e in app.json("show", "r", "--full")["calls"] if e["input"] == "b")
     assert "--repeat-once" in app("rerun", "r", "--from", position, code=FAILED).stderr
     report = app.json("rerun", "r", "--from", position, "--result", '"B"', "--repeat-once", "--id", "new")
     assert (report["id"], report["output"]) == ("new", ["a", "B", "c"])

@@ -56,7 +56,8 @@ def test_a_worker_logs_json_a_line_an_event(app):
     app(*plan({"step": "a"}), "--detach")
     worker = app.start("work", "--json")
     started, ended = (json.loads(worker.stdout.readline()) for _ in range(2))
-    assert (started["event"], ended["event"], ended["run"]["output"]) == ("started", "ended", ["a"])
+    assert (started["event"], ended["event"], ended["report"]["output"]) == ("run.started", "run.ended", ["a"])
+    assert started["run"] == ended["run"] == ended["report"]["id"]
 
 
 def test_resuming_all_gives_the_lowest_code_but_0(app, folder):
@@ -73,6 +74,18 @@ def test_resuming_all_gives_the_lowest_code_but_0(app, folder):
 def test_with_no_store_there_is_nothing_to_list_and_none_is_made(pawl, folder):
     assert [pawl.json(command) for command in ("ls", "approvals", "resume", "replay")] == [[]] * 4
     assert list(folder.path.iterdir()) == []
+
+
+def test_an_option_has_two_dashes(app):
+    assert "unknown option -json (did you mean --json?)" in app("ls", "-json", code=BAD_INPUT).stderr
+    assert app("ls", "-h").stdout == app("help", "ls").stdout
+
+
+def test_the_full_json_of_a_run_is_its_report_with_its_calls(app):
+    app(*plan({"step": "a"}, {"step": "b"}))
+    full = app.json("show", "r", "--full")
+    assert [call["input"] for call in full.pop("calls")] == ["a", "b"]
+    assert full == app.json("show", "r")
 
 
 def test_the_store_option_beats_the_variable(app, folder):

@@ -79,7 +79,7 @@ def test_a_tool_may_print_20_mb_of_which_its_model_is_shown_the_start(pawl, fold
     printer = tool("print", command=["sh", "-c", f"yes a line | head -c {LARGE}"], effect="read")
     shown = pawl("run", folder.agent(printer), "Go.", "--id", "r", "--quiet").stdout
     assert shown.startswith("Result: a line\n") and 90_000 < len(shown) < 110_000
-    (command,) = (call for call in pawl.json("show", "r", "--full") if call["kind"] == "command")
+    (command,) = (call for call in pawl.json("show", "r", "--full")["calls"] if call["kind"] == "command")
     assert len(command["output"]) == LARGE
 
 

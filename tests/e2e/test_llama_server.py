@@ -47,7 +47,7 @@ def url():
 
 def define(folder, url, output=SCHEMA, **settings):
     model = {"provider": "openai", "name": "m", "base_url": url, "max_tokens": 200, "body": {"seed": 1}}
-    return folder.agent(system="Sort the ticket.", output=output, model=model | settings)
+    return folder.agent(system="Sort the ticket.", output_schema=output, model=model | settings)
 
 
 def is_verdict(output):

@@ -29,7 +29,7 @@ def test_a_typed_conversation_with_tools_survives_a_kill_in_mid_request(pawl, fo
         {"hold": "second", "then": '{"n": 0}'},
         {"stream": ['{"n":'], "then": '{"n": 3}'},
     )
-    folder.agent(tool("note"), model=model, output=schema)
+    folder.agent(tool("note"), model=model, output_schema=schema)
     folder.hold("second")
     driver = pawl.start(*RUN, *WITH_PLUGIN)
     wait_until(lambda: (folder / "held").exists())

@@ -34,7 +34,7 @@ def hook():
     server.server_bind()
     server.posts, server.status, server.may_answer = [], 200, threading.Event()
     server.may_answer.set()
-    server.target = {"url": f"http://127.0.0.1:{server.server_port}/hook", "secret_env": "HOOK_SECRET"}
+    server.target = {"url": f"http://127.0.0.1:{server.server_port}/hook", "signing_secret_env": "HOOK_SECRET"}
     thread = threading.Thread(target=server.serve_forever, args=(0.02,))
     server.start = lambda: (server.server_activate(), thread.start())
     yield server
@@ -142,9 +142,9 @@ def test_a_run_whose_records_are_damaged_tells_of_its_quarantine(pawl, folder):
 @pytest.mark.parametrize(
     ("target", "said"),
     [
-        ("{on: failed}", 'needs "command", "url" or "url_env"'),
-        ("{command: [cat], on: [faild]}", "failed"),
-        ("{command: [cat], secret_env: X}", 'a command has no "secret_env"'),
+        ("{events: failed}", 'needs "command", "url" or "url_env"'),
+        ("{command: [cat], events: [faild]}", "failed"),
+        ("{command: [cat], signing_secret_env: X}", 'a command has no "signing_secret_env"'),
         ("{command: ./missing.sh}", "cannot run"),
         ("{url: 'http://127.0.0.1', secret: x}", 'unknown key "secret"'),
     ],

@@ -73,7 +73,7 @@ def kill(process):
 def most_failures(pawl):
     time.sleep(0.5)  # each look starts two processes
     waiting = pawl.json("ls", "--status", "waiting")
-    notes = [call["notes"] for run in waiting[:1] for call in pawl.json("show", run["id"], "--full")]
+    notes = [call["notes"] for run in waiting[:1] for call in pawl.json("show", run["id"], "--full")["calls"]]
     return max((sum("failed" in note["text"] for note in each) for each in notes), default=0)
 
 

@@ -116,7 +116,7 @@ def test_a_served_schedule_waits_in_its_queue_notifies_and_is_listed_and_removed
             {"name": "yearly", "cron": "@yearly"},
         ],
         queue={"name": "one", "limit": 1},
-        notify=[{"command": ["sh", "-c", "cat >> heard"], "on": ["completed"]}],
+        notify=[{"command": ["sh", "-c", "cat >> heard"], "events": ["completed"]}],
     )
     server = serve(agent)
     request = server.request()
@@ -124,8 +124,8 @@ def test_a_served_schedule_waits_in_its_queue_notifies_and_is_listed_and_removed
     assert (listed["total"], [one["last_run"] for one in listed["schedules"]]) == (2, [request["run"]])
     behind = server.turn("Hello")
     assert server.reach("waiting", behind)["waiting"][0]["kind"] == "queue"
-    assert server.post("/api/schedules/helper.often/remove") == {"name": "helper.often"}
-    assert server.post("/api/schedules/helper.often/remove", status=404)["error"]["code"] == "not_found"
+    assert server.post("/api/schedules/helper.often/unschedule") == {"name": "helper.often"}
+    assert server.post("/api/schedules/helper.often/unschedule", status=404)["error"]["code"] == "not_found"
     assert [one["name"] for one in server.get("/api/schedules")["schedules"]] == ["helper.yearly"]
     server.post(f"/api/requests/{request['id']}/approve")
     heard = folder / "heard"

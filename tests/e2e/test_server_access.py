@@ -15,6 +15,11 @@ READER = "a-token-that-only-reads"
 BEARER = f"Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
 
 
+def why_forbidden(reply):
+    assert reply["error"]["code"] == "forbidden"
+    return reply["error"]["message"]
+
+
 def routes(server, run, request):
     """Every operation, aimed at things that exist, so that only the token stands in its way."""
     names = {"agents": "helper", "models": "helper", "workflows": "release", "sessions": "s", "runs": "go"}
@@ -56,9 +61,9 @@ def test_a_read_only_token_may_use_every_route_that_reads_and_no_other(busy):
             assert response.status == (200 if method == "GET" else 403), path
     for method, path in routes(server, "r", request):
         if method != "GET":
-            assert server.ask(method, path, status=403, token=READER)["error"]["code"] == "read_only"
+            assert "read" in why_forbidden(server.ask(method, path, status=403, token=READER))
     me, main = server.get("/api/me", token=READER), server.get("/api/me")
-    assert (me["name"], me["may_write"], main["name"], main["may_write"]) == ("board", False, "admin", True)
+    assert (me["name"], me["read_only"], main["name"], main["read_only"]) == ("board", True, "admin", False)
 
 
 def test_only_known_hosts_and_origins_are_answered(serve):
@@ -67,12 +72,19 @@ def test_only_known_hosts_and_origins_are_answered(serve):
         server.get("/api/me", headers={"Host": host})
     for host in ("example.com", "localhost.example.com", "127.0.0.1.example.com", "localhost:1@x", ""):
         for path in ("/api/me", "/"):
-            assert server.get(path, headers={"Host": host}, status=403)["error"]["code"] == "host"
+            assert "Host" in why_forbidden(server.get(path, headers={"Host": host}, status=403))
     for origin in (server.url, "https://pawl.example.com"):
         server.get("/api/me", headers={"Origin": origin})
     for origin in ("null", "http://127.0.0.1:1", f"{server.url}.example.com", "http://pawl.example.com"):
         refusal = server.post("/api/workflows/plan/runs", [], headers={"Origin": origin}, status=403)
-        assert refusal["error"]["code"] == "origin"
+        assert "origins" in why_forbidden(refusal)
+
+
+def test_only_the_errors_of_the_chat_protocol_have_its_type(serve):
+    server = serve()
+    assert server.get("/api/runs/none", status=404)["error"].keys() == {"code", "message"}
+    assert server.get("/v1/models/none", status=404)["error"]["type"] == "not_found"
+    assert server.get("/v1/models", status=401, token="wrong")["error"]["type"] == "unauthorized"
 
 
 def test_replies_and_the_consoles_files_come_with_a_strict_policy(serve):
@@ -160,7 +172,7 @@ def test_sigterm_ends_streams_and_lets_the_step_in_flight_finish(serve, folder):
     folder.await_entry("pay")
     streams = [server.stream("/api/runs/r/events"), server.stream("/api/changes")]
     server.process.send_signal(signal.SIGTERM)
-    assert [stream.rest()[-1].data["code"] for stream in streams] == ["stopping"] * 2
+    assert [stream.rest()[-1].data["code"] for stream in streams] == ["stopped"] * 2
     with pytest.raises(ConnectionRefusedError):
         server.connect()
     assert server.process.poll() is None

@@ -83,7 +83,7 @@ def test_a_step_in_doubt_is_in_the_inbox_until_it_is_resolved(serve, app, folder
     request = server.request()
     assert request["kind"] == "in_doubt"
     server.post(f"/api/requests/{request['id']}/resolve", {"resolution": "done"}, status=400)
-    server.post(f"/api/requests/{request['id']}/resolve", {"resolution": "done", "result": "paid"})
+    server.post(f"/api/requests/{request['id']}/resolve", {"resolution": "done", "value": "paid"})
     assert server.reach("completed")["output"] == ["paid"]
     assert (folder.ledger(), server.get("/api/inbox")["total"]) == (["pay"], 0)
 
@@ -215,7 +215,7 @@ def test_a_bad_request_is_told_why_and_starts_nothing(serve, folder):
 @pytest.mark.parametrize("allow", [True, False])
 def test_a_reply_is_shown_nowhere_before_its_guard_has_allowed_it(serve, folder, allow):
     verdict = script({"say": {"allow": allow, "reason": "so be it"}, "delay": "1500ms"})
-    guard = {"policy": "No gossip.", "model": verdict}
+    guard = {"instructions": "No gossip.", "model": verdict}
     server = serve(folder.agent(model=script({"say": "Rumour has it."}), output_guard=guard))
     run = server.turn("hi", session="s")
     stream = server.stream(f"/api/runs/{run}/events")

@@ -113,7 +113,7 @@ def test_a_stream_waits_through_an_approval_and_ends_with_an_error_if_the_run_is
 
 def test_answers_that_are_not_streamed_still_reach_a_stream(serve, folder):
     handlers = [{"name": "hours", "match": "open", "reply": "Nine to five."}]
-    typed = {"model": script({"say": {"n": 1}}), "output": {"type": "object"}}
+    typed = {"model": script({"say": {"n": 1}}), "output_schema": {"type": "object"}}
     server = serve(folder.agent(handlers=handlers, **typed))
     for message, text in [("open?", "Nine to five."), ("count", '{"n":1}')]:
         assert streamed(server.stream(CHAT, body=chat(message, stream=True)).rest()) == text

@@ -115,10 +115,10 @@ def test_a_run_that_another_process_drives_is_followed_to_its_end(serve, app, fo
     assert [event["sequence"] for event in events] == sorted({event["sequence"] for event in events})
     calls = server.get("/api/runs/r/history")["calls"]
     for kind in ("call.started", "call.ended"):
-        assert [e["position"] for e in events if e["type"] == kind] == [call["position"] for call in calls]
-    (decided,) = (event for event in events if event["type"] == "request.decided")
+        assert [e["position"] for e in events if e["event"] == kind] == [call["position"] for call in calls]
+    (decided,) = (event for event in events if event["event"] == "request.decided")
     assert (decided["request"], decided["by"]) == (wait["id"], "ana")
-    assert (events[0]["type"], events[-1]["output"][1:]) == ("run.started", [7, 1])
+    assert (events[0]["event"], events[-1]["output"][1:]) == ("run.started", [7, 1])
 
 
 def test_replies_of_models_that_overlap_are_not_jumbled(serve, folder):

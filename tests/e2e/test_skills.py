@@ -196,7 +196,7 @@ def test_a_direct_answer_survives_a_restart_while_another_call_waits(pawl, folde
 
 def test_a_typed_answer_still_comes_from_the_model(pawl, folder):
     model = script({"user": ".", "call": {"name": "demo"}}, {"say": {"got": "{{result}}"}})
-    run = skill(folder, DIRECT, agent={"model": model, "output": {"type": "object"}})
+    run = skill(folder, DIRECT, agent={"model": model, "output_schema": {"type": "object"}})
     assert answer(pawl, *run) == {"got": "Straight from the skill."}
 
 
@@ -330,12 +330,12 @@ def test_a_manifest_may_have_comments_and_trailing_commas(pawl, folder):
 def test_an_inactive_skill_runs_once_the_agent_file_says_so(pawl, folder):
     refused = pawl(*skill(folder, manifest={"active": False}), code=BAD_INPUT)
     assert "skill demo is inactive" in refused.stderr
-    assert "active: true" in refused.stderr
-    assert answer(pawl, *skill(folder, manifest={"active": False}, active=True)) == "ok"
+    assert "enabled: true" in refused.stderr
+    assert answer(pawl, *skill(folder, manifest={"active": False}, enabled=True)) == "ok"
 
 
 def test_a_skill_that_the_agent_file_turns_off_is_not_offered(pawl, folder):
-    skill(folder, active=False)
+    skill(folder, enabled=False)
     assert not pawl.json("check", "agent.yaml")["agent"].get("tools")
 
 
@@ -351,8 +351,8 @@ def test_a_skill_that_the_agent_file_turns_off_is_not_offered(pawl, folder):
         ({"setup_args": {"K": {}}}, {"settings": {"K": "${K}"}}, "is not expanded"),
         ({"setup_args": {"N": {"type": "number"}}}, {"settings": {"N": "many"}}, "N must be a number"),
         ({"hubId": "my skill"}, {}, 'give the skill a "name"'),
-        ({}, {"folder": "./nowhere"}, "there is no folder"),
-        ({}, {"folder": "."}, "plugin.json: cannot read it"),
+        ({}, {"directory": "./nowhere"}, "there is no folder"),
+        ({}, {"directory": "."}, "plugin.json: cannot read it"),
         ({}, {"agent": {"tools": [{"name": "demo", "command": ["true"]}]}}, 'is named "demo" too'),
         ({}, {"agent": {"skills": "./demo"}}, "must be a list of folders"),
     ],
@@ -434,7 +434,7 @@ def test_a_throw_an_exit_or_a_hang_is_a_tool_error_and_harms_no_other_call(pawl,
     write_skill(folder, body)
     write_skill(folder, name="sound")
     timeout = "2s" if error == HUNG else "60s"
-    agent = folder.agent(skills=[{"folder": "demo", "timeout": timeout}, "sound"])
+    agent = folder.agent(skills=[{"directory": "demo", "timeout": timeout}, "sound"])
     with StrictServer(Reply(calls=[("demo", {}), ("sound", {})]), Reply("Done.")) as server:
         assert answer(pawl, "run", agent, *over_http(server)) == "Done."
     failed, sound = server.requests[1].results()

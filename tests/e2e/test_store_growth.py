@@ -56,7 +56,7 @@ def test_short_retention_stops_the_growth_and_leaves_live_runs_whole(app, folder
         app("approve", request["id"])
     assert app("resume", "live").stdout == app("resume", "copy").stdout
     assert folder.ledger().count("child") == 2
-    assert app.json("compact")["after"] < sizes[4] / 20
+    assert app.json("compact")["bytes_after"] < sizes[4] / 20
 
 
 def work_on_a_disk_that_fills(folder):

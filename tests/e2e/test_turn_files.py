@@ -57,10 +57,10 @@ def test_the_library_example_passes_on_what_it_does_not_understand(pawl, folder,
         ("profiles:\n  p:\n    enable: a\n    disable: a", 5, "both enabled and disabled"),
         ("plugins:\n- gone.so", 3, "cannot read the plugin"),
         ("plugins:\n- agent.yaml", 3, "cannot load the plugin"),
-        ("input:\n  refuse: [secrets]", 3, "public, internal, personal or secret"),
-        ("input:\n  guard: {model: {provider: script, rules: [{say: x}]}}", 3, 'needs "policy"'),
-        ("output_guard:\n  policy: x\n  model: {provider: nobody}", 4, "provider"),
-        ("protect:\n  off: [credential]", 3, "credentials, identity or internal"),
+        ("input_screen:\n  refuse: [secrets]", 3, "public, internal, personal or secret"),
+        ("input_guard:\n  model: {provider: script, rules: [{say: x}]}", 3, 'needs "instructions"'),
+        ("output_guard:\n  instructions: x\n  model: {provider: nobody}", 4, "provider"),
+        ("protect:\n  disable: [credential]", 3, "credentials, identity or internal"),
         ("protect:\n  terms: ['']", 3, "is empty"),
         ("protect:\n  secrets_env: [$TOKEN]", 3, "names of variables"),
         ("checks:\n- name: a\n  hook: after\n  match: x", 4, "pre_turn, pre_model"),
@@ -96,7 +96,7 @@ def test_a_guard_needs_a_price_under_a_limit_on_cost(pawl, folder):
     model = script({"say": "x"})
     agent = folder.agent(
         model=model | {"price": {"input": 1, "output": 1}},
-        output_guard={"policy": "Be kind.", "model": model},
+        output_guard={"instructions": "Be kind.", "model": model},
         budget={"cost": 1},
     )
     assert "needs the model's price" in pawl("check", agent, code=BAD_INPUT).stderr
@@ -127,7 +127,8 @@ def test_the_keys_that_check_take_hold(pawl, folder):
     )
     agent = folder.agent(
         refusal="No.",
-        input={"refuse": "Personal", "guard": {"policy": "No fruit.", "model": guard}},
+        input_screen={"refuse": "Personal"},
+        input_guard={"instructions": "No fruit.", "model": guard},
         protect={"terms": ["Project Heron"], "identity": ["0042"], "secrets_env": "DOOR_CODE"},
         checks=[{"name": "rude", "hook": "pre_turn", "match": "oaf"}],
     )

@@ -206,7 +206,7 @@ def test_verify_survives_flipped_bytes_and_passes_only_what_reads_back_right(app
         reported += json.loads(result.stdout)["damage"]
         if result.returncode == 0:
             assert (app("export", "b").stdout, ids(app)) == expected, at
-    assert any("too damaged to read" in found["why"] for found in reported)
+    assert any("too damaged to read" in found["message"] for found in reported)
     assert {"a", "b", "c"} <= {found["name"] for found in reported}
 
 

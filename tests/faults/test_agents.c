@@ -43,7 +43,7 @@ static void an_agent_file_is_read_whole_or_not_at_all(void **state UNUSED)
                              "budget: {tokens: 5000, time: 1h30m}\n"
                              "policy: [{effect: 'pay*', action: reject, reason: no}]\n"
                              "checks: [{name: rude, hook: pre_response, match: 'dar+n'}]\n"
-                             "notify: [{command: ['true'], on: [failed]}]\n"
+                             "notify: [{command: ['true'], events: [failed]}]\n"
                              "schedules: [{name: brief, cron: 30 8 * * mon-fri, message: Go.}]\n");
     sweep_file("agent.yaml", READINGS);
     trial_end();
@@ -75,7 +75,7 @@ static void write_guarded_agent(void)
     read_agent("name: clerk\n"
                "policy: [{effect: pay, match: {what: 'r*'}, action: approve}]\n"
                "checks: [{name: rude, hook: pre_response, match: 'dar+n'}]\n"
-               "output: {type: object, required: [paid]}\n"
+               "output_schema: {type: object, required: [paid]}\n"
                "model:\n"
                "  provider: script\n"
                "  rules:\n"
@@ -106,7 +106,7 @@ static void write_skill(void)
                                  "  const {approved} = await this.requestToolApproval({payload: {what}});"
                                  "  return `${what} ${approved} ${this.runtimeArgs.WORD}`; }};");
     read_agent("name: asker\n"
-               "skills: [{folder: ./ask, effect: read, timeout: 24h, keep_alive: 24h}]\n"
+               "skills: [{directory: ./ask, effect: read, timeout: 24h, keep_alive: 24h}]\n"
                "model:\n"
                "  provider: script\n"
                "  rules:\n"

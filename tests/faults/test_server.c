@@ -302,7 +302,7 @@ static void a_write_that_is_acknowledged_has_taken_effect(void **state UNUSED)
         {NULL, "/api/runs/turn/rerun?id=", "", "{'from': 2}", "completed"},
         {"ask", "/api/requests/", "/approve", "{'value': 'edited'}", "completed", "'edited'"},
         {"ask", "/api/requests/", "/reject", "{'reason': 'no'}", "failed"},
-        {"doubt", "/api/requests/", "/resolve", "{'resolution': 'done', 'result': 7}", "completed", "7"},
+        {"doubt", "/api/requests/", "/resolve", "{'resolution': 'done', 'value': 7}", "completed", "7"},
         {"ask", "/api/runs/", "/cancel", "{'reason': 'enough'}", "cancelled"},
         {"ask", "/api/runs/", "/retry", "{}", "waiting"},
         {"listen", "/api/runs/", "/signals/go", "[1, 2]", "completed", "[1, 2]"},

@@ -63,7 +63,7 @@ static void signal_go(const char *text)
 
 static void it_rests_ever_longer_and_is_then_quarantined_until_a_retry(void **state UNUSED)
 {
-    begin("greedy", "{'notify': [{'command': ['tell'], 'on': ['quarantined']}]}");
+    begin("greedy", "{'notify': [{'command': ['tell'], 'events': ['quarantined']}]}");
     for (size_t round = 1; round < 10; round++) {
         int64_t rest_ms = SECOND_MS << (round - 1);
         pawl_val wait = val_at(reported("waiting"), 0);

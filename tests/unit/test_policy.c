@@ -193,11 +193,11 @@ static void bad_rules_are_refused_with_their_number_cause_and_path(void **state 
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         val failure = policy_check(A, loose(cases[i][0]));
-        assert_failure(failure, "policy", cases[i][1]);
+        assert_failure(failure, "invalid", cases[i][1]);
         assert_string_equal(printed(val_failure_data(failure)), cases[i][2]);
     }
     val too_long = val_object(A, "effect", val_strn(A, repeated("a", LIMIT_GLOB_BYTES + 1)), NULL);
-    assert_failure(policy_check(A, VAL_LIST_OF(A, too_long)), "policy", "longer than the limit");
+    assert_failure(policy_check(A, VAL_LIST_OF(A, too_long)), "invalid", "longer than the limit");
     val longest = val_strn(A, repeated("a", LIMIT_GLOB_BYTES));
     assert_true(rule_matches("approve", longest, longest));
 }

@@ -177,7 +177,7 @@ static void a_schema_that_cannot_be_used_is_refused_with_its_path(void **state U
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         val failure = schema_check(A, loose(cases[i][0]));
-        assert_failure(failure, "schema", double_quoted(cases[i][1]));
+        assert_failure(failure, "invalid", double_quoted(cases[i][1]));
         assert_string_equal(printed(val_failure_data(failure)), double_quoted(cases[i][2]));
     }
 }
@@ -248,9 +248,9 @@ static void the_deepest_schemas_and_values_fit_the_stack_of_a_scope(void **state
                    "nested too deeply");
     assert_failure(verdict_in_scope(loose("{'anyOf': [{'additionalProperties': {'$ref': '#'}}]}"), objects),
                    "invalid", "nested too deeply");
-    assert_failure(verdict_in_scope(chain(LIMIT_SCHEMA_DEPTH + 1, 1), NULL), "schema",
+    assert_failure(verdict_in_scope(chain(LIMIT_SCHEMA_DEPTH + 1, 1), NULL), "invalid",
                    "the limit of 256 deep");
-    assert_failure(schema_check(A, val_object(A, "pattern", val_strf(A, "(%s)", groups), NULL)), "schema",
+    assert_failure(schema_check(A, val_object(A, "pattern", val_strf(A, "(%s)", groups), NULL)), "invalid",
                    "too deeply nested");
 }
 

@@ -46,7 +46,7 @@ static void restores_are_capped(void **state)
     (void)state;
     assert_output(sweep(checkpointed(again_until_two, (pawl_checkpoint_opts){2}), NULL, "before "), "2");
     assert_error(sweep(checkpointed(again_until_two, (pawl_checkpoint_opts){1}), NULL, "before -before "),
-                 "restore_refused");
+                 "refused");
 }
 
 static pawl_val ships(pawl_ctx *c, pawl_val n)
@@ -66,7 +66,7 @@ static void a_restore_repeats_a_once_step_only_if_allowed(void **state)
 {
     (void)state;
     assert_output(sweep(checkpointed(ships_and_carries_on, (pawl_checkpoint_opts){0}), NULL, "before 0 "),
-                  "'restore_refused'");
+                  "'refused'");
     assert_output(sweep(checkpointed(ships_and_carries_on, (pawl_checkpoint_opts){.repeat_once = true}), NULL,
                         "before 0 1 2 "),
                   "2");
@@ -87,7 +87,7 @@ static void a_once_step_in_another_branch_stops_a_restore(void **state)
 {
     (void)state;
     assert_error(sweep(checkpointed(ships_beside, (pawl_checkpoint_opts){0}), NULL, "before 7 -before "),
-                 "restore_refused");
+                 "refused");
 }
 
 static pawl_val ship_early_restore_late(pawl_ctx *c, pawl_val n)
@@ -107,7 +107,7 @@ static void a_once_step_in_an_iteration_long_gone_stops_a_restore(void **state)
 {
     (void)state;
     assert_error(sweep(checkpointed(ships_in_a_loop, (pawl_checkpoint_opts){0}), NULL, "before 0 -before "),
-                 "restore_refused");
+                 "refused");
 }
 
 static pawl_val give_key(pawl_io *io, pawl_val input)
@@ -186,7 +186,7 @@ static void with_stuck(pawl_app *app)
 static void a_restore_whose_undo_fails_does_not_start_over(void **state)
 {
     (void)state;
-    assert_error(sweep_with(with_stuck, NULL, "before 0 -before ", NULL), "restore_refused");
+    assert_error(sweep_with(with_stuck, NULL, "before 0 -before ", NULL), "refused");
 }
 
 static void a_restore_needs_a_checkpoint_around_it(void **state)

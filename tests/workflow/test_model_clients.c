@@ -217,7 +217,7 @@ static void a_cost_budget_refuses_a_fallback_with_no_price_before_any_request(vo
 static void text_for_local_models_does_not_fall_back_to_another(void **state)
 {
     (void)state;
-    pawl_val settings = turn_settings("{'input': {'local_only': ['secret']}}", NULL);
+    pawl_val settings = turn_settings("{'input_screen': {'local_only': ['secret']}}", NULL);
     for (int local = 0; local < 2; local++) {
         pawl_val spare = pawl_with(acting("b", "{'then': 'hi'}", NULL), "local", pawl_bool(local));
         pawl_val model = pawl_with(acting("a", "{'fail': 'quota'}", spare), "local", pawl_bool(true));

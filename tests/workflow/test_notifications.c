@@ -98,10 +98,11 @@ static pawl_val all_were_told(pawl_host *host, pawl_val report UNUSED, void *sta
 
 static void each_target_hears_what_it_wants_wherever_a_crash_falls(void **state UNUSED)
 {
-    pawl_sweep_opts opts = {{.answers = json("[{'approve': 'pay'}]"), receive},
-                            json("{'notify': [{'command': ['a']}, {'command': ['b'], 'on': ['completed']}]}"),
-                            reset,
-                            all_were_told};
+    pawl_sweep_opts opts = {
+        {.answers = json("[{'approve': 'pay'}]"), receive},
+        json("{'notify': [{'command': ['a']}, {'command': ['b'], 'events': ['completed']}]}"),
+        reset,
+        all_were_told};
     assert_ok(pawl_test_sweep(family, "main", pawl_int(1), &opts));
 }
 
@@ -157,7 +158,7 @@ static pawl_val sleeps(pawl_ctx *c, pawl_val input UNUSED)
 static void a_divergence_is_told_once_however_often_it_is_tried(void **state UNUSED)
 {
     pawl_host *host =
-        begin_with(setup_for(asks), "{'notify': [{'command': ['a'], 'on': ['diverged']}]}", NULL);
+        begin_with(setup_for(asks), "{'notify': [{'command': ['a'], 'events': ['diverged']}]}", NULL);
     assert_ok(pawl_test_crash(host, 0, setup_for(sleeps)));
     approve_named(host, "pay");
     for (int i = 0; i < 3; i++)
@@ -220,11 +221,11 @@ static void a_bad_target_is_refused_at_the_start(void **state UNUSED)
         {"[5]", "a target needs"},
         {"[{'command': []}]", "list of strings"},
         {"[{'command': ['a'], 'url': 'http://127.0.0.1'}]", "a command has no \"url\""},
-        {"[{'command': ['a'], 'on': ['done']}]", "takes request"},
+        {"[{'command': ['a'], 'events': ['done']}]", "takes request"},
         {"[{'command': ['a'], 'attempts': 0}]", "from 1 up"},
         {"[{'url': 'file:///tmp/x'}]", "url"},
         {"[{'url': 'http://127.0.0.1/{{run}}'}]", "placeholders"},
-        {"[{'url': 'http://127.0.0.1', 'secret_env': 'not a name'}]", "names of variables"}};
+        {"[{'url': 'http://127.0.0.1', 'signing_secret_env': 'not a name'}]", "names of variables"}};
     pawl_host *host = host_for(asks, NULL);
     for (size_t i = 0; i < COUNT_OF(BAD); i++) {
         pawl_start_opts opts = {.settings = pawl_object("notify", json(BAD[i][0]), NULL)};

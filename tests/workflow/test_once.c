@@ -55,7 +55,7 @@ static void a_crash_in_mid_call_waits_in_doubt_however_often_it_restarts(void **
     assert_status(report, "in_doubt");
     pawl_val request = pawl_at(pawl_get(report, "waiting"), 0);
     assert_json(pawl_get(request, "payload"), "'slow'");
-    assert_int_equal(pawl_len(pawl_get(request, "key")), 20);
+    assert_int_equal(pawl_len(pawl_get(request, "idempotency_key")), 20);
     assert_ok(pawl_test_crash(host, 1000000, NULL));
     assert_ok(pawl_signal(host, "r", "unrelated", NULL));
     assert_true(pawl_equal(pawl_get(pawl_test_wait(host, "r"), "waiting"), pawl_get(report, "waiting")));

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #define GUARD \
-    "{'policy': 'No fruit.', 'model': {'provider': 'script', 'attempts': 1, 'rules': [{'user': 'plum', " \
+    "{'instructions': 'No fruit.', 'model': {'provider': 'script', 'attempts': 1, 'rules': [{'user': " \
+    "'plum', " \
     "'say': {'allow': false, 'reason': 'fruit'}}, {'user': 'jam', 'fail': 'down'}, {'say': {'allow': true, " \
     "'reason': 'fine'}}]}}"
 
@@ -70,7 +71,7 @@ static void configured_secrets_literals_terms_and_the_prompt_are_blocked(void **
         assert_lacks(turn_everything(host, "r"), cases[i][0]);
     }
     unsetenv("PAWL_TEST_SECRET");
-    pawl_val off = turn_settings("{'protect': {'off': ['credentials']}}", NULL);
+    pawl_val off = turn_settings("{'protect': {'disable': ['credentials']}}", NULL);
     assert_has(pawl_get_str(turn(turn_host(NULL, NULL, NULL), "r", "leak", off), "output"), KEY);
 }
 
@@ -89,7 +90,7 @@ static void no_handler_sees_a_refused_message_and_it_stays_out_of_context(void *
 {
     (void)state;
     pawl_host *host = turn_host(with_nosy_handler, NULL, NULL);
-    pawl_val settings = turn_settings("{'input': {'refuse': ['secret'], 'guard': " GUARD "},"
+    pawl_val settings = turn_settings("{'input_screen': {'refuse': ['secret']}, 'input_guard': " GUARD ","
                                       " 'checks': [{'name': 'rude', 'hook': 'pre_turn', 'match': 'oaf'}]}",
                                       NULL);
     static const char *const cases[][2] = {
@@ -111,7 +112,7 @@ static void no_handler_sees_a_refused_message_and_it_stays_out_of_context(void *
 static void barred_labels_reach_only_local_models(void **state)
 {
     (void)state;
-    static const char agent[] = "{'input': {'local_only': ['personal', 'secret']}}";
+    static const char agent[] = "{'input_screen': {'local_only': ['personal', 'secret']}}";
     pawl_host *host = turn_host(NULL, NULL, NULL);
     pawl_val remote = turn_settings(agent, NULL);
     pawl_val report = turn(host, "a", "I am someone@example.org", remote);
@@ -240,7 +241,7 @@ static void observers_hear_nothing_that_a_check_has_yet_to_see(void **state)
     assert_lacks(turn_everything(host, "r"), "walnut");
     host = turn_host(NULL, NULL, NULL);
     turn(host, "r", "fetch key",
-         turn_settings("{'protect': {'off': ['credentials']},"
+         turn_settings("{'protect': {'disable': ['credentials']},"
                        " 'checks': [{'name': 'k', 'hook': 'post_tool', 'match': 'AKIA.*'}]}",
                        NULL));
     assert_lacks(turn_everything(host, "r"), KEY_TAIL);

@@ -78,9 +78,10 @@ static pawl_val settings_for(const path *p, unsigned features)
         "'spill', 'reply': '" KEY "'}],"
         " 'openers': [{'name': 'welcome', 'reply': 'Hello.'}], %s"
         " 'checks': [%s{'name': 'rude', 'hook': 'pre_turn', 'match': 'oaf'}]}",
-        features & OUTPUT_GUARD ? "'output_guard': {'policy': 'Be kind.', 'model': {'provider': 'script', "
-                                  "'rules': [{'say': {'allow': true, 'reason': ''}}]}},"
-                                : "",
+        features & OUTPUT_GUARD
+            ? "'output_guard': {'instructions': 'Be kind.', 'model': {'provider': 'script', "
+              "'rules': [{'say': {'allow': true, 'reason': ''}}]}},"
+            : "",
         features & TOOL_CHECKS
             ? "{'name': 'm', 'hook': 'pre_model', 'match': 'zzz'}, {'name': 'b', 'hook': 'pre_tool', "
               "'match': 'zzz'}, {'name': 'a', 'hook': 'post_tool', 'match': 'zzz'},"

@@ -79,7 +79,7 @@ static const key_rule AGENT_KEYS[] = {{"name", read_name},
                                       {"tools", tools_read},
                                       {"skills", skills_read},
                                       {"mcp", mcp_read},
-                                      {"output", key_schema},
+                                      {"output_schema", key_schema},
                                       {"max_rounds", key_count},
                                       {"budget", read_budget},
                                       {"policy", read_policy},
@@ -91,7 +91,8 @@ static const key_rule AGENT_KEYS[] = {{"name", read_name},
                                       {"intercept_order", handlers_read_names},
                                       {"profiles", handlers_read_profiles},
                                       {"plugins", handlers_read_plugins},
-                                      {"input", checks_read_input},
+                                      {"input_screen", checks_read_screen},
+                                      {"input_guard", checks_read_guard},
                                       {"output_guard", checks_read_guard},
                                       {"protect", checks_read_protect},
                                       {"refusal", key_phrase},
@@ -219,7 +220,7 @@ static val check_whole(arena *a, val settings, const node *root, const char *bud
     val agent = val_get(settings, "agent");
     bool unpriced = model_without_price(model) ||
                     model_without_price(val_get(val_get(agent, "output_guard"), "model")) ||
-                    model_without_price(val_get(val_get(val_get(agent, "input"), "guard"), "model"));
+                    model_without_price(val_get(val_get(agent, "input_guard"), "model"));
     if (unpriced && val_get(val_get(settings, "budget"), "cost")) {
         const node *cost = budget_option ? NULL : node_get(node_get(root, "budget"), "cost");
         return node_fail(a, cost ? cost : &(node){.source = BUDGET.option},

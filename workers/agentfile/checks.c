@@ -19,16 +19,16 @@ static val read_labels(arena *a, const node *n, const char *key)
 val checks_read_guard(arena *a, const node *n, const char *key)
 {
     (void)key;
-    static const key_rule KEYS[] = {{"policy", key_phrase, .required = true}, {"model", key_model}, {NULL}};
+    static const key_rule KEYS[] = {
+        {"instructions", key_phrase, .required = true}, {"model", key_model}, {NULL}};
     return keys_read(a, n, "a guard", KEYS);
 }
 
-val checks_read_input(arena *a, const node *n, const char *key)
+val checks_read_screen(arena *a, const node *n, const char *key)
 {
     (void)key;
-    static const key_rule KEYS[] = {
-        {"refuse", read_labels}, {"local_only", read_labels}, {"guard", checks_read_guard}, {NULL}};
-    return val_is_null(n->value) ? NULL : keys_read(a, n, "\"input\"", KEYS);
+    static const key_rule KEYS[] = {{"refuse", read_labels}, {"local_only", read_labels}, {NULL}};
+    return val_is_null(n->value) ? NULL : keys_read(a, n, "the input screen", KEYS);
 }
 
 static val read_variables(arena *a, const node *n, const char *key)
@@ -68,7 +68,7 @@ val checks_read_protect(arena *a, const node *n, const char *key)
     static const key_rule KEYS[] = {{"secrets_env", read_variables},
                                     {"identity", read_literals},
                                     {"terms", read_literals},
-                                    {"off", read_built_ins},
+                                    {"disable", read_built_ins},
                                     {NULL}};
     val protect = val_is_null(n->value) ? NULL : keys_read(a, n, "\"protect\"", KEYS);
     val settings = val_object(a, "agent", val_object(a, "protect", protect, NULL), NULL);

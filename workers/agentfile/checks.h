@@ -3,4 +3,4 @@
 
 #include "workers/agentfile/keys.h"
 
-key_reader checks_read, checks_read_input, checks_read_guard, checks_read_protect;
+key_reader checks_read, checks_read_screen, checks_read_guard, checks_read_protect;

@@ -18,8 +18,8 @@ static val read_events(arena *a, const node *n, const char *key)
 
 static const key_rule TARGET_KEYS[] = {{"command", tool_read_command},
                                        HTTP_ADDRESS_KEYS,
-                                       {"secret_env", tool_read_variable},
-                                       {"on", read_events},
+                                       {"signing_secret_env", tool_read_variable},
+                                       {"events", read_events},
                                        {"directory", tool_read_directory},
                                        {"env", tool_read_env},
                                        {"pass_env", tool_read_pass_env},

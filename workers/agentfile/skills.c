@@ -27,10 +27,10 @@ static val read_settings_env(arena *a, const node *n, const char *key)
     return variables;
 }
 
-static const key_rule SKILL_KEYS[] = {{"folder", tool_read_directory, .required = true},
+static const key_rule SKILL_KEYS[] = {{"directory", tool_read_directory, .required = true},
                                       {"name", tool_read_name},
                                       {"description", key_text},
-                                      {"active", key_flag},
+                                      {"enabled", key_flag},
                                       {"settings", read_settings},
                                       {"settings_env", read_settings_env},
                                       {"effect", tool_read_effect},
@@ -49,7 +49,7 @@ static val read_entry(arena *a, const node *n)
     if (!n->text)
         return keys_read(a, n, "a skill", SKILL_KEYS);
     val folder = tool_read_directory(a, n, "skills");
-    return val_failed(folder) ? folder : val_object(a, "folder", folder, NULL);
+    return val_failed(folder) ? folder : val_object(a, "directory", folder, NULL);
 }
 
 static val check_declared(arena *a, const node *given, val declared)
@@ -120,13 +120,13 @@ static val check_handler(arena *a, const char *folder)
 static val check_can_run(arena *a, const node *n, val skill, val manifest)
 {
     const char *name = val_str_or(val_get(skill, "name"), "");
-    val failure = check_handler(a, val_str_or(val_get(skill, "folder"), ""));
+    val failure = check_handler(a, val_str_or(val_get(skill, "directory"), ""));
     if (failure)
         return node_fail(a, n, "skill %s cannot run: %s", name, val_failure_message(failure));
-    if (!val_get(skill, "active") && !manifest_is_active(a, manifest))
+    if (!val_get(skill, "enabled") && !manifest_is_active(a, manifest))
         return node_fail(a, n,
                          "skill %s is inactive in its plugin.json; to run it anyway, list it as "
-                         "{folder: FOLDER, active: true}",
+                         "{directory: FOLDER, enabled: true}",
                          name);
     val settings = manifest_settings(a, manifest, skill, NULL);
     return val_failed(settings)
@@ -148,9 +148,9 @@ static val read_skill(arena *a, const node *n)
     val skill = read_entry(a, n);
     if (val_failed(skill))
         return skill;
-    if (val_get(skill, "active") && !val_is_true(val_get(skill, "active")))
+    if (val_get(skill, "enabled") && !val_is_true(val_get(skill, "enabled")))
         return NULL;
-    const char *folder = val_str_or(val_get(skill, "folder"), "");
+    const char *folder = val_str_or(val_get(skill, "directory"), "");
     val manifest = manifest_read(a, folder);
     if (val_failed(manifest))
         return node_fail(a, n, "%s", val_failure_message(manifest));

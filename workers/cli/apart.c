@@ -212,7 +212,7 @@ static val list_once_each(arena *a, const buf *findings)
         map_put(&named, place, found); /* without memory, it may be named again */
         list = val_append(a, list,
                           val_object(a, "kind", val_str(a, found->place.kind), "name",
-                                     val_text(a, slice_of(found->place.name)), "why",
+                                     val_text(a, slice_of(found->place.name)), "message",
                                      val_text(a, slice_of(found->why.message)), NULL));
     }
     map_free(&named);

@@ -5,8 +5,8 @@
 #include "engine/value/value.h"
 #include "journal/base/problem.h"
 
-/* {"runs", "records", "rows", "damage": [{"kind", "name", "why"}]}, or a failure if the check could not be
- * made. A store that is too damaged to open is damage of the kind "store". */
+/* {"runs", "records", "rows", "damage": [{"kind", "name", "message"}]}, or a failure if the check could not
+ * be made. A store that is too damaged to open is damage of the kind "store". */
 val apart_verify(arena *a, const char *location);
 /* As store_backup and store_compact. `no_store` says that `from` cannot be opened, and not for damage. */
 bool apart_copy(const char *from, const char *to, bool *no_store, problem *p);

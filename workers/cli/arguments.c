@@ -33,8 +33,8 @@ const cli_command *cli_find_command(cli *c, const char *name)
     size_t count = 0;
     for (; COMMANDS[count]; count++) {
         INVARIANT(count < MOST_NAMES);
-        names[count] = COMMANDS[count]->name;
-        if (strcmp(name, names[count]) == 0)
+        names[count] = COMMANDS[count]->summary ? COMMANDS[count]->name : NULL;
+        if (strcmp(name, COMMANDS[count]->name) == 0)
             return COMMANDS[count];
     }
     cli_fail(c, CODE_USAGE, "unknown command \"%s\"%s; see `%s help`", name,
@@ -47,13 +47,15 @@ static const cli_option *find_option(cli *c, const char *word)
     const char *start = word + strspn(word, "-"), *names[MOST_NAMES];
     const char *name =
         strcmp(word, "-h") == 0 ? "help" : arena_copy(frame_arena(), start, strcspn(start, "="));
+    /* One dash is kept free for short options. */
+    bool is_spelled_out = word[1] == '-' || strcmp(word, "-h") == 0;
     const cli_option *tables[] = {GLOBAL_OPTIONS, c->command ? c->command->options : NULL};
     size_t count = 0;
     for (size_t i = 0; name && i < COUNT_OF(tables); i++) {
         for (const cli_option *option = tables[i]; option && option->name; option++) {
             INVARIANT(count < MOST_NAMES);
             names[count++] = option->name;
-            if (strcmp(name, option->name) == 0)
+            if (is_spelled_out && strcmp(name, option->name) == 0)
                 return option;
         }
     }

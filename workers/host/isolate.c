@@ -154,7 +154,7 @@ void isolate_perform(pawl_io *io)
         be_the_child(io);
     }
     if (child < 0) {
-        e->result = val_fail(&e->arena, "isolate", "step \"%s\" cannot get a process: %s", e->name,
+        e->result = val_fail(&e->arena, "system", "step \"%s\" cannot get a process: %s", e->name,
                              strerrordesc_np(errno));
         e->verdict = e->kind == EFFECT_PROBE ? EFFECT_UNKNOWN : EFFECT_MAY_RETRY;
     }

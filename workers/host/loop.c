@@ -323,7 +323,7 @@ pawl_host *pawl_open(pawl_setup_fn setup, const pawl_open_opts *opts)
         if (!error)
             return &l->host;
         if (frame_arena())
-            frame_fail(val_fail(frame_arena(), "host", "the host's thread cannot be started: %s",
+            frame_fail(val_fail(frame_arena(), "system", "the host's thread cannot be started: %s",
                                 uv_strerror(error)));
     }
     host_free(&l->host);

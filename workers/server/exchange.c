@@ -42,10 +42,10 @@ static val admit(exchange *x, const char *url, const char *method)
     const server_config *config = &x->server->config;
     const char *host = header(x, "Host");
     if (!access_allows_host(config->hosts, host))
-        return val_fail(a, "host", "this server does not answer to the Host %s; see --allow-host",
+        return val_fail(a, "forbidden", "this server does not answer to the Host %s; see --allow-host",
                         text_quote(a, slice_of(host ? host : "")));
     if (!access_allows_origin(config->hosts, host, header(x, "Origin")))
-        return val_fail(a, "origin", "pages of other origins may not call this server");
+        return val_fail(a, "forbidden", "pages of other origins may not call this server");
     if (offer_file(x, url, method))
         return NULL;
     x->token = access_identify(config->tokens, header(x, "Authorization"));
@@ -54,7 +54,7 @@ static val admit(exchange *x, const char *url, const char *method)
                         "a valid token is needed; send the header Authorization: Bearer TOKEN");
     val failure = routes_find(x, method, url);
     if (!failure && strcmp(method, "GET") != 0 && val_is_true(val_get(x->token, "read_only")))
-        return val_fail(a, "read_only", "the token of \"%s\" may only read",
+        return val_fail(a, "forbidden", "the token of \"%s\" may only read",
                         val_str_or(val_get(x->token, "name"), ""));
     return failure ? failure : routes_read_parameters(x);
 }
@@ -114,7 +114,7 @@ static enum MHD_Result dispatch(exchange *x, const char *method)
     server *s = x->server;
     connection_set_busy(s, x->connection, true);
     if (!x->refusal && s->stopping_since_ms)
-        x->refusal = val_fail(&x->arena, "stopping", "the server is stopping; try again");
+        x->refusal = val_fail(&x->arena, "stopped", "the server is stopping; try again");
     if (x->refusal)
         reply_set(x, x->refusal);
     if (x->refusal || !x->route) {
@@ -133,6 +133,7 @@ static enum MHD_Result dispatch(exchange *x, const char *method)
 static enum MHD_Result begin(exchange *x, const char *url, const char *method)
 {
     list_push(&x->server->exchanges, &x->link);
+    x->is_openai = strncmp(url, "/v1/", strlen("/v1/")) == 0;
     x->refusal = val_unless_starved(&x->arena, admit(x, url, method));
     if (!x->refusal)
         connection_set_busy(x->server, x->connection, false);

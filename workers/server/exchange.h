@@ -29,9 +29,10 @@ struct exchange {
     /* The request. These last until the route returns. */
     arena arena;
     buf body;
-    val refusal;   /* if it will not reach its route */
-    val token;     /* the caller's */
-    val operation; /* in the OpenAPI description */
+    bool is_openai; /* its errors have a "type" too, as that protocol's do */
+    val refusal;    /* if it will not reach its route */
+    val token;      /* the caller's */
+    val operation;  /* in the OpenAPI description */
     route_fn *route;
     val parameters; /* of the path, the query and the headers, by the description's names */
     val input;      /* the body */
@@ -59,8 +60,8 @@ void exchange_completed(void *data, struct MHD_Connection *connection, void **co
 
 /* Makes `out` the JSON of a value, or of a failure. */
 void reply_set(exchange *x, val reply);
-/* {"error": ...}, in a form that OpenAI's clients read too. */
-val reply_error(arena *a, val failure);
+/* {"error": ...} */
+val reply_error(const exchange *x, arena *a, val failure);
 /* Gives the reply to libmicrohttpd, from its handler. */
 enum MHD_Result reply_queue(exchange *x);
 /* Sends what is in `out`; with `last`, the reply ends there. An exchange that is HELD becomes ANSWERED. */

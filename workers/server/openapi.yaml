@@ -126,7 +126,7 @@ paths:
       summary: Follow a run until it ends
       description: |
         Server-sent events. The data of each is a JSON object. These are read from the journal, arrive once
-        and in order across any number of resumes, and have a `sequence` and a `time`:
+        and in order across any number of resumes, and have their name as `event`, a `sequence` and a `time`:
 
         - `run.started` {}
         - `call.started` {position, parent (0 for the workflow), kind, name}
@@ -137,7 +137,7 @@ paths:
         - `request.decided` {position, request, state, by?}
         - `run.signalled` {name}
         - `run.rewound` {}: calls were dropped or reopened, so read the history again
-        - `run.ended` {status, output, error, cost, input_tokens, output_tokens}
+        - `run.ended` {status, output, error, cost, tokens, input_tokens, output_tokens}
 
         Inputs and results of calls are in the history. These events are not journaled:
 
@@ -243,7 +243,7 @@ paths:
               type: object
               additionalProperties: false
               required: [resolution]
-              properties: {resolution: {enum: [done, retry, fail]}, result: {description: Needed with done}}
+              properties: {resolution: {enum: [done, retry, fail]}, value: {description: 'The result of the step, which done needs'}}
       responses: *decided
 
   /api/sessions:
@@ -282,7 +282,7 @@ paths:
                 required: [schedules, total]
                 properties: {schedules: {type: array, items: {$ref: '#/components/schemas/Schedule'}}, total: {type: integer}}
         default: *error
-  /api/schedules/{name}/remove:
+  /api/schedules/{name}/unschedule:
     post:
       summary: Remove a schedule, until a worker starts with a file or program that declares it
       parameters: [*name]
@@ -357,9 +357,9 @@ components:
   responses:
     Error:
       description: |
-        400 invalid, ambiguous, json; 401 unauthorized; 403 read_only, host, origin; 404 not_found; 405 method;
+        400 invalid, ambiguous, json; 401 unauthorized; 403 forbidden; 404 not_found; 405 method;
         409 too_late (with the request as `data`), conflict, refused; 413 too_large; 502 a chat's turn failed;
-        503 store, memory, busy, stopping
+        503 store, memory, busy, stopped
       content:
         application/json:
           schema:
@@ -374,8 +374,8 @@ components:
     Status: {enum: [queued, running, waiting, in_doubt, diverged, quarantined, completed, failed, cancelled]}
     Me:
       type: object
-      required: [name, may_write, version]
-      properties: {name: *text, may_write: &flag {type: boolean}, version: *text}
+      required: [name, read_only, version]
+      properties: {name: *text, read_only: &flag {type: boolean}, version: *text}
     Catalog:
       type: object
       required: [agents, workflows]
@@ -438,6 +438,7 @@ components:
         created: *whole
         deadline: *whole
         schema: {description: What an edited value must fit}
+        idempotency_key: {type: string, description: Of a step in doubt}
         state: {enum: [pending, approved, rejected, expired, withdrawn, done, retry, fail]}
         by: *text
         reason: *text
@@ -505,13 +506,13 @@ components:
         last_run: {type: [string, 'null']}
     Session:
       type: object
-      required: [name, turns, created, updated, last, line]
+      required: [name, turns, created, updated, last_run, line]
       properties:
         name: *text
         turns: *whole
         created: *whole
         updated: *whole
-        last: {type: [string, 'null'], description: The run of its last turn}
+        last_run: {type: [string, 'null'], description: The run of its last turn}
         line: {type: array, items: *text, description: 'The run that holds it, then those that wait'}
         runs: {type: array, items: *text, description: Not in lists}
         messages: {type: array, description: Not in lists, items: {type: object, required: [role]}}

@@ -23,22 +23,22 @@ static unsigned status_of(val failure)
     static const struct {
         const char *code;
         unsigned status;
-    } STATUSES[] = {{"invalid", 400},      {"ambiguous", 400},   {"json", 400},      {"limit", 400},
-                    {"unauthorized", 401}, {"read_only", 403},   {"host", 403},      {"origin", 403},
-                    {"not_found", 404},    {"no_workflow", 404}, {"method", 405},    {"too_late", 409},
-                    {"conflict", 409},     {"refused", 409},     {"too_large", 413}, {"store", 503},
-                    {"memory", 503},       {"busy", 503},        {"stopping", 503}};
+    } STATUSES[] = {{"invalid", 400},      {"ambiguous", 400}, {"json", 400},      {"limit", 400},
+                    {"unauthorized", 401}, {"forbidden", 403}, {"not_found", 404}, {"no_workflow", 404},
+                    {"method", 405},       {"too_late", 409},  {"conflict", 409},  {"refused", 409},
+                    {"too_large", 413},    {"store", 503},     {"memory", 503},    {"busy", 503},
+                    {"stopped", 503}};
     for (size_t i = 0; i < COUNT_OF(STATUSES); i++)
         if (val_failed_as(failure, STATUSES[i].code))
             return STATUSES[i].status;
     return MHD_HTTP_INTERNAL_SERVER_ERROR;
 }
 
-val reply_error(arena *a, val failure)
+val reply_error(const exchange *x, arena *a, val failure)
 {
     val code = val_str(a, val_failure_code(failure));
     return val_object(a, "error",
-                      val_object(a, "code", code, "type", code, "message",
+                      val_object(a, "code", code, "type", x->is_openai ? code : NULL, "message",
                                  val_str(a, val_failure_message(failure)), "data", val_failure_data(failure),
                                  NULL),
                       NULL);
@@ -49,7 +49,7 @@ void reply_set(exchange *x, val reply)
     arena a = {0};
     if (val_failed(reply)) {
         x->status = status_of(reply);
-        reply = reply_error(&a, reply);
+        reply = reply_error(x, &a, reply);
     }
     x->type = "application/json";
     buf_free(&x->out);

@@ -34,7 +34,7 @@ static const struct {
               {"/api/sessions", api_sessions},
               {"/api/sessions/{name}", api_session},
               {"/api/schedules", api_schedules},
-              {"/api/schedules/{name}/remove", api_unschedule},
+              {"/api/schedules/{name}/unschedule", api_unschedule},
               {"/api/changes", api_changes},
               {"/v1/models", api_models},
               {"/v1/models/{name}", api_model},

@@ -28,7 +28,7 @@ static void on_sockets(uv_poll_t *handle, int status, int events)
 static void interrupt_streams(server *s)
 {
     arena a = {0};
-    val reason = val_fail(&a, "stopping", "the server is stopping; its runs are kept");
+    val reason = val_fail(&a, "stopped", "the server is stopping; its runs are kept");
     LIST_EACH(&s->exchanges, exchange, link, x)
         if (x->stage == HELD || x->stage == STREAMING)
             x->source->interrupt(x->source_data, reason);
@@ -122,7 +122,7 @@ static int start_daemon(server *s)
 
 static val cannot_start(arena *a, int error)
 {
-    return val_fail(a, "host", "the server cannot start: %s", uv_strerror(error));
+    return val_fail(a, "system", "the server cannot start: %s", uv_strerror(error));
 }
 
 server *server_new(arena *a, const server_config *config, val *failure)

@@ -227,7 +227,7 @@ static bool launch(visit *v, const effect *e, arena *scratch, problem *why)
 {
     arena *a = &v->arena;
     val tool = e->input;
-    const char *folder = val_str_or(val_get(tool, "folder"), "");
+    const char *folder = val_str_or(val_get(tool, "directory"), "");
     val manifest = manifest_read(scratch, folder);
     val settings = val_failed(manifest) ? manifest : manifest_settings(a, manifest, tool, &v->secrets);
     if (val_failed(settings))
@@ -237,7 +237,7 @@ static bool launch(visit *v, const effect *e, arena *scratch, problem *why)
                             .folder = folder,
                             .environment = environment_for(a, &call, &v->secrets, why),
                             .call = val_object(scratch, "name", val_get(tool, "name"), "folder",
-                                               val_get(tool, "folder"), "config", manifest, "settings",
+                                               val_get(tool, "directory"), "config", manifest, "settings",
                                                settings, "arguments", val_get(tool, "arguments"),
                                                "invocation", val_get(tool, "invocation"), "grace_ms",
                                                val_int(scratch, LIMIT_COMMAND_GRACE_MS), "max_page_bytes",

@@ -160,7 +160,7 @@ void request_start(http_client *client, effect *e)
                            val_str(a, e->key), NULL);
     a->failed |= !secrets_add_named(&r->secrets, a, val_get(e->input, "hide"));
     problem why;
-    const char *signer = val_str_or(val_get(e->input, "secret_env"), NULL);
+    const char *signer = val_str_or(val_get(e->input, "signing_secret_env"), NULL);
     if (signer)
         usual = signature_add(a, usual, signer, e->key, plan.body, &r->secrets, &why);
     if (!usual || !address_read(&r->to, a, e->input, usual, &r->secrets, &why)) {

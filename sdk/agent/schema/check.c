@@ -47,7 +47,7 @@ PRINTF_LIKE(3, 4) static bool refuse(checker *c, const schema_place *at, const c
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    val failure = text.failed ? val_out_of_memory() : val_fail(c->arena, "schema", "%s", text.data);
+    val failure = text.failed ? val_out_of_memory() : val_fail(c->arena, "invalid", "%s", text.data);
     c->failure =
         val_refused(failure) ? failure : val_fail_with(c->arena, failure, schema_place_path(c->arena, at));
     buf_free(&text);

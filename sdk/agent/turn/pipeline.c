@@ -176,18 +176,18 @@ static val add_check(arena *a, val checks, const char *name, const char *hook, b
 /* At each hook the model-free ones come first, so that a guard model is not sent what they would block. */
 val pipeline_checks(arena *a, val agent, val extensions)
 {
-    val input = val_get(agent, "input");
+    val local_only = val_get(val_get(agent, "input_screen"), "local_only");
     val checks = add_check(a, NULL, "label", "pre_turn", true);
-    checks = add_check(a, checks, "local_only", "pre_model", val_len(val_get(input, "local_only")) > 0);
+    checks = add_check(a, checks, "local_only", "pre_model", val_len(local_only) > 0);
     for (size_t i = 0; i < BUILT_IN_CHECK_COUNT; i++)
         checks = add_check(
             a, checks, BUILT_IN_CHECKS[i], "pre_response",
-            !val_has_item(val_get(val_get(agent, "protect"), "off"), val_str(a, BUILT_IN_CHECKS[i])));
+            !val_has_item(val_get(val_get(agent, "protect"), "disable"), val_str(a, BUILT_IN_CHECKS[i])));
     val patterns = val_get(agent, "checks");
     for (size_t i = 0; i < val_len(patterns); i++)
         checks = val_append(a, checks, val_with(a, val_at(patterns, i), "origin", val_str(a, "file")));
     checks = joined(a, checks, of_kind(a, extensions, "check"));
-    checks = add_check(a, checks, "input_guard", "pre_turn", val_get(input, "guard") != NULL);
+    checks = add_check(a, checks, "input_guard", "pre_turn", val_get(agent, "input_guard") != NULL);
     return add_check(a, checks, "output_guard", "pre_response", val_get(agent, "output_guard") != NULL);
 }
 

@@ -51,7 +51,7 @@ val screens_pattern(arena *a, val written)
 val screens_for_output(arena *a, val settings)
 {
     val agent = val_get(settings, "agent");
-    val off = val_get(val_get(agent, "protect"), "off");
+    val off = val_get(val_get(agent, "protect"), "disable");
     val checks = val_list(a, NULL, 0);
     for (size_t i = 0; i < BUILT_IN_CHECK_COUNT; i++) {
         size_t at = 0;

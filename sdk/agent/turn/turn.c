@@ -94,7 +94,7 @@ static bool has_hook(pawl_ctx *c, const char *hook)
  * out. */
 static val ask_model(pawl_ctx *c)
 {
-    val schema = turn_agent(c, "output");
+    val schema = turn_agent(c, "output_schema");
     pawl_llm_opts opts = {.system = val_str_or(turn_agent(c, "system"), NULL),
                           .input = turn_fact(c, "text"),
                           .schema = schema ? pawl_json(schema) : NULL,

@@ -23,7 +23,7 @@ typedef struct {
     int64_t max_output_bytes;       /* of the reply's body; 0 means 32 MiB */
     bool once;                      /* if the server may have acted on it, wait as `in_doubt` */
     pawl_retry_opts retry;
-    const char *secret_env; /* signs each attempt, as Standard Webhooks lays down */
+    const char *signing_secret_env; /* signs each attempt, as Standard Webhooks lays down */
     PAWL_RESERVED;
 } pawl_http_opts;
 

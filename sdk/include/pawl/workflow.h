@@ -89,7 +89,7 @@ typedef struct {
 PAWL_API pawl_val pawl_checkpoint(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input,
                                   const pawl_checkpoint_opts *opts);
 /* Unwinds to the enclosing checkpoint of this name, undoing what was done and said since, and starts it over
- * with `input`. Past the cap, or past a `once` step, it fails with "restore_refused" instead. */
+ * with `input`. Past the cap, or past a `once` step, it fails with "refused" instead. */
 PAWL_API pawl_val pawl_restore(pawl_ctx *c, const char *name, pawl_val input);
 
 /* Time, signals and other runs */

@@ -196,7 +196,7 @@ static int run_chat(cli *c)
 }
 
 static const cli_option OPTIONS[] = {
-    {"session", "NAME", "continue this conversation, or start it (default: a new one)"},
+    {"session", "SESSION", "continue this conversation, or start it (default: a new one)"},
     {"opener", "NAME", "begin with this opener (default: `welcome`, in a new conversation)"},
     SETTINGS_OPTIONS,
     QUIET_OPTION,

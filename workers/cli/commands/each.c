@@ -194,8 +194,8 @@ static val with_patience_at(arena *a, val v, const char *const *path)
 
 int run_each(cli *c, const char *workflow, const char *name, val settings)
 {
-    static const char *const MODELS[][5] = {
-        {"model"}, {"agent", "output_guard", "model"}, {"agent", "input", "guard", "model"}};
+    static const char *const MODELS[][4] = {
+        {"model"}, {"agent", "output_guard", "model"}, {"agent", "input_guard", "model"}};
     for (size_t i = 0; i < COUNT_OF(MODELS); i++)
         settings = with_patience_at(frame_arena(), settings, MODELS[i]);
     if (val_failed(settings))

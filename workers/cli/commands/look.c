@@ -163,14 +163,15 @@ static bool put_entry(val entry, void *data)
     return !l->pen->lost;
 }
 
-static int put_history(cli *c, const char *id)
+/* A history can be long, so its entries are written as they come. */
+static int put_with_history(cli *c, val report)
 {
     listing entries = {.pen = &c->out};
-    val outcome = pawl_history(c->host, id, put_entry, &entries);
-    if (val_failed(outcome))
-        return cli_refuse(c, outcome);
+    pen_json_begin(&c->out, report, "calls");
+    val outcome = pawl_history(c->host, format_member(report, "id"), put_entry, &entries);
     pen_json_end(&c->out, entries.count);
-    return CODE_OK;
+    pen_line(&c->out, INK_PLAIN, "}");
+    return val_failed(outcome) ? cli_refuse(c, outcome) : CODE_OK;
 }
 
 static int show(cli *c)
@@ -182,7 +183,7 @@ static int show(cli *c)
     if (val_failed(report))
         return cli_refuse(c, report);
     if (c->json && full)
-        return put_history(c, format_member(report, "id"));
+        return put_with_history(c, report);
     if (c->json) {
         pen_json(&c->out, report);
         return CODE_OK;
@@ -201,7 +202,7 @@ static const cli_option LS_OPTIONS[] = {
     {"status", "STATUS", "only runs in this status"}, {"limit", "N", "only the newest N"}, {NULL}};
 static const cli_option APPROVALS_OPTIONS[] = {{"limit", "N", "only the oldest N"}, {NULL}};
 static const cli_option SHOW_OPTIONS[] = {
-    {"full", NULL, "every call, with its whole input and result; with --json, an array of them"}, {NULL}};
+    {"full", NULL, "every call, with its whole input and result; with --json, as `calls`"}, {NULL}};
 
 const cli_command LS_COMMAND = {
     "ls",

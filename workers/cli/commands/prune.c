@@ -76,7 +76,7 @@ static int discard(cli *c)
 
 static const cli_option GC_OPTIONS[] = {
     {"older-than", "TIME", "only runs that ended this long ago, such as 30d"},
-    {"status", "S", "only completed, failed or cancelled ones"},
+    {"status", "STATUS", "only completed, failed or cancelled ones"},
     {"dry-run", NULL, "list them, and remove nothing"},
     {NULL}};
 

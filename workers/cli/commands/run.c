@@ -89,7 +89,7 @@ static const cli_option OPTIONS[] = {
     {"each", "FILE", "one run for each line of JSON; the same command continues the batch"},
     PARALLEL_OPTION,
     {"retry-failed", NULL, "with --each, continue the runs that have failed"},
-    {"session", "NAME", "continue this conversation, or start it"},
+    {"session", "SESSION", "continue this conversation, or start it"},
     {"opener", "NAME", "answer with this opener, in place of a message"},
     SETTINGS_OPTIONS,
     {"queue", "YAML", "wait for a place in this queue"},
@@ -108,7 +108,7 @@ const cli_command RUN_COMMAND = {
     "  --model '{provider: openai, name: qwen3, base_url: \"http://127.0.0.1:8080/v1\"}'\n"
     "  --budget '{cost: 2.50, time: 10m}'\n"
     "  --queue '{name: gpu, limit: 2}'\n"
-    "  --notify '{command: [./tell.sh], on: [request, failed]}'\n"
+    "  --notify '{command: [./tell.sh], events: [request, failed]}'\n"
     "  --policy '[{effect: restart, action: approve}]'",
     OPTIONS,
     run};

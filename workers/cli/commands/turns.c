@@ -126,7 +126,7 @@ static const cli_option SESSIONS_OPTIONS[] = {
 static const cli_option HANDLERS_OPTIONS[] = {PROFILE_OPTION, MODEL_OPTION, {NULL}};
 
 const cli_command SESSIONS_COMMAND = {
-    "sessions", "[NAME]",         0,       1, "List conversations, or show one with its log",
+    "sessions", "[SESSION]",      0,       1, "List conversations, or show one with its log",
     NULL,       SESSIONS_OPTIONS, sessions};
 
 const cli_command TRACE_COMMAND = {"trace",     "RUN", 1, 1, "Draw a turn's stages, with their audit rows",

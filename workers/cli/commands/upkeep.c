@@ -17,7 +17,7 @@ static void put_damage(cli *c, pen *p, val damage)
         pen_put(p, INK_BAD, "Damaged: %s%s %s", format_member(found, "kind"),
                 val_is_str(val_get(found, "kind"), "store") ? "," : "", format_member(found, "name"));
         pen_end(p);
-        pen_line(p, INK_DIM, "  %s", format_member(found, "why"));
+        pen_line(p, INK_DIM, "  %s", format_member(found, "message"));
     }
 }
 
@@ -95,8 +95,8 @@ static int compact(cli *c)
     if (!apart_compact(cli_store(c), &before, &after, &p))
         return cli_fail(c, CODE_FAILED, "%s", p.message);
     if (c->json)
-        pen_json(&c->out,
-                 pawl_object("before", pawl_int((int64_t)before), "after", pawl_int((int64_t)after), NULL));
+        pen_json(&c->out, pawl_object("bytes_before", pawl_int((int64_t)before), "bytes_after",
+                                      pawl_int((int64_t)after), NULL));
     else
         pen_line(&c->out, INK_PLAIN, "Compacted %s from %" PRIu64 " KiB to %" PRIu64 " KiB.", cli_store(c),
                  before / 1024, after / 1024);

@@ -257,8 +257,8 @@ static void log_event(live *l, const pawl_event *event)
     pen *p = &l->out;
     val report = what ? pawl_report(event->host, event->run) : NULL;
     if (l->cli->json) {
-        pen_json(p,
-                 pawl_object("time", pawl_int(clock_now_ms()), "event", pawl_str(what), "run", report, NULL));
+        pen_json_line(p, pawl_object("event", pawl_strf("run.%s", what), "time", pawl_int(clock_now_ms()),
+                                     "run", pawl_str(event->run), "report", report, NULL));
         pen_flush(p);
         return;
     }

@@ -272,6 +272,18 @@ void pen_json_line(pen *p, val v)
     pen_end(p);
 }
 
+void pen_json_begin(pen *p, val object, const char *key)
+{
+    buf text = {0};
+    json_write(&text, object, JSON_COMPACT);
+    if (!text.failed)
+        buf_truncate(&text, text.len - strlen("}"));
+    buf_printf(&text, ",\"%s\":", key);
+    p->lost |= text.failed;
+    pen_block(p, INK_PLAIN, buf_slice(&text), 0);
+    buf_free(&text);
+}
+
 void pen_json_item(pen *p, val v, size_t index)
 {
     pen_line(p, INK_PLAIN, index == 0 ? "[" : ",");

@@ -44,6 +44,8 @@ void pen_json_line(pen *p, val v); /* on one line, on a terminal too */
 void pen_json_item(pen *p, val v, size_t index);
 void pen_json_end(pen *p, size_t count);
 void pen_json_items(pen *p, val items, size_t count); /* the first of a list, in that way */
+/* Writes an object that has members, then one more key. Its value and the closing brace are the caller's. */
+void pen_json_begin(pen *p, val object, const char *key);
 /* A run's output. This alone leaves a string unescaped, where it goes to a file or a pipe. */
 void pen_result(pen *p, val v);
 /* Ends the line if it has been started. */

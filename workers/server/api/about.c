@@ -17,8 +17,8 @@ val api_description(exchange *x)
 
 val api_me(exchange *x)
 {
-    return pawl_object("name", val_get(x->token, "name"), "may_write",
-                       pawl_bool(!val_is_true(val_get(x->token, "read_only"))), "version",
+    return pawl_object("name", val_get(x->token, "name"), "read_only",
+                       pawl_bool(val_is_true(val_get(x->token, "read_only"))), "version",
                        pawl_str(pawl_version()), NULL);
 }
 

@@ -60,7 +60,7 @@ static void stream_voice(follower *f, arena *a, const char *type, val data)
             "the reply was taken back, because its model failed or a check matched; run %s has the outcome",
             f->reader.run);
     if (failure) {
-        reply_event(x, NULL, NULL, reply_error(a, failure));
+        reply_event(x, NULL, NULL, reply_error(x, a, failure));
         reply_flush(x, true);
     } else if (strcmp(type, "reset") == 0) {
         send_chunk(f, a, val_str(a, "\n\n"), false);

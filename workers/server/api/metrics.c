@@ -23,7 +23,7 @@ static void add_store(buf *out, const survey *seen, val requests, int64_t now_ms
                        seen->counts[status]);
     add_metric(out, "pawl_requests_pending", "Requests that wait for a person.",
                (long long)val_len(requests));
-    add_metric(out, "pawl_request_oldest_seconds", "How long the oldest of them has waited.",
+    add_metric(out, "pawl_requests_oldest_seconds", "How long the oldest of them has waited.",
                (now_ms - val_int_or(val_get(val_at(requests, 0), "created"), now_ms)) / 1000);
 }
 

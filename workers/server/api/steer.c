@@ -25,13 +25,13 @@ val api_reject(exchange *x)
 
 val api_resolve(exchange *x)
 {
-    val word = val_get(x->input, "resolution"), result = val_get(x->input, "result");
+    val word = val_get(x->input, "resolution"), result = val_get(x->input, "value");
     pawl_resolution resolution = val_is_str(word, "done")    ? PAWL_DONE
                                  : val_is_str(word, "retry") ? PAWL_RETRY
                                                              : PAWL_FAIL;
     if ((resolution == PAWL_DONE) != (result != NULL))
         return pawl_fail("invalid",
-                         "\"done\" needs a \"result\", which may be null, and the others take none");
+                         "\"done\" needs a \"value\", which may be null, and the others take none");
     return pawl_resolve(x->server->host, route_text(x, "id"), resolution, result, caller(x));
 }
 

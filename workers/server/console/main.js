@@ -95,7 +95,7 @@ function showFrame() {
     h('div', 'side',
       h('a', { class: 'brand', href: place('inbox'), title: `Pawl ${me.version}` }, h('img', { src: 'console/icon.svg', alt: true }), 'Pawl'),
       h('nav', { 'aria-label': 'Sections' }, links),
-      h('div', 'account', h('span', 'who', me.name, !me.may_write && h('span', 'badge quiet', 'Read-only')),
+      h('div', 'account', h('span', 'who', me.name, me.read_only && h('span', 'badge quiet', 'Read-only')),
         h('button', { class: 'bare', 'aria-label': 'Switch theme', title: 'Switch theme', click: switchTheme }, icon('theme')),
         h('button', { class: 'bare', 'aria-label': 'Sign out', title: 'Sign out', click: signOut }, icon('leave')))),
     main, offline);

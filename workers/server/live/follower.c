@@ -98,7 +98,7 @@ static void bring_to(follower *f, slice text)
 static void tell(follower *f, val told)
 {
     arena *a = &f->read;
-    const char *type = val_str_or(val_get(told, "type"), "");
+    const char *type = val_str_or(val_get(told, "event"), "");
     if (strcmp(type, "run.ended") == 0 && f->reader.turn && !val_get(told, "withheld") &&
         val_is_str(val_get(told, "status"), "completed")) {
         val answer = val_get(told, "output");

@@ -5,7 +5,7 @@ const TOKEN_KEY = 'pawl.token';
 const PATIENCE_MS = 30000;
 
 /** Who is signed in. */
-export const me = { name: '', may_write: false, version: '' };
+export const me = { name: '', read_only: true, version: '' };
 
 /** Says `refused` when the server no longer takes the token. */
 export const access = new EventTarget();

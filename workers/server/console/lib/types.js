@@ -9,7 +9,7 @@
  * @typedef {Run & {input?: unknown, output: unknown, error: Failure | null, session?: string,
  *   sequence: number}} Report
  * @typedef {{id: string, kind: string, name: string, payload?: unknown, run: string, run_name?: string,
- *   message?: string, created?: number, deadline?: number, schema?: unknown, key?: string}} Ask
+ *   message?: string, created?: number, deadline?: number, schema?: unknown, idempotency_key?: string}} Ask
  * @typedef {{requests: Ask[], total: number, runs: Report[]}} Inbox
  * @typedef {{position: number, depth: number, kind: string, name: string, state: string, started: number,
  *   ended?: number, input?: unknown, output?: unknown, error?: Failure, cost: number, tokens: number,
@@ -21,7 +21,7 @@
  *   model?: string, tools?: string[], decision?: string, check?: string}} Stage
  * @typedef {{role: string, content?: unknown, name?: string,
  *   calls?: {name: string, arguments: unknown}[]}} Message
- * @typedef {{name: string, turns: number, created: number, updated: number, last: string | null, line: string[],
+ * @typedef {{name: string, turns: number, created: number, updated: number, last_run: string | null, line: string[],
  *   runs: string[], messages: Message[]}} Session
  * @typedef {{name: string, description?: string, model: string, openers: string[], profiles: string[]}} Agent
  * @typedef {{agents: Agent[], workflows: {name: string}[]}} Catalog

@@ -28,7 +28,7 @@ function reject(ask, decide) {
 function resolutions(ask, decide) {
   const happened = () => {
     const result = editor('null');
-    dialog({ title: `${ask.name} took effect`, verb: 'Record as done', act: () => decide('resolve', { resolution: 'done', result: typed(result.value) }) },
+    dialog({ title: `${ask.name} took effect`, verb: 'Record as done', act: () => decide('resolve', { resolution: 'done', value: typed(result.value) }) },
       field('The result to record, as JSON', result));
   };
   return [
@@ -86,7 +86,7 @@ function requestCard(ask) {
     ABOUT[ask.kind] && h('p', '', ABOUT[ask.kind]),
     ask.message && h('p', ABOUT[ask.kind] ? 'muted' : '', ask.message),
     ask.kind !== 'signal' && json(ask.payload),
-    ask.key && h('p', 'muted', 'Idempotency key ', h('code', '', ask.key)),
+    ask.idempotency_key && h('p', 'muted', 'Idempotency key ', h('code', '', ask.idempotency_key)),
     ask.deadline ? h('p', 'muted', 'Expires ', when(ask.deadline)) : null,
     h('footer', 'actions', buttons, trouble));
   return card;

@@ -88,7 +88,7 @@ export function table(kind, columns, rows) {
  * @param {(event: MouseEvent) => unknown} click
  */
 export function command(label, click, kind = '') {
-  return h('button', { type: 'button', class: kind, click, disabled: !me.may_write, title: !me.may_write && 'This token is read-only' }, label);
+  return h('button', { type: 'button', class: kind, click, disabled: me.read_only, title: me.read_only && 'This token is read-only' }, label);
 }
 
 /** @param {string} label @param {string} value @param {(text: string) => void} search */

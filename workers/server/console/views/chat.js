@@ -74,7 +74,7 @@ function conversation(page, agent, earlier) {
   const log = h('div', { class: 'messages log', role: 'log', tabindex: '0', 'aria-label': 'Conversation' });
   const trouble = h('p', { class: 'error', role: 'alert' });
   const input = h('textarea', {
-    rows: '1', 'aria-label': 'Message', disabled: !me.may_write, placeholder: me.may_write ? `Message ${agent.name}` : 'This token is read-only',
+    rows: '1', 'aria-label': 'Message', disabled: me.read_only, placeholder: me.read_only ? 'This token is read-only' : `Message ${agent.name}`,
     keydown: (event) => {
       if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
       event.preventDefault();
@@ -114,7 +114,7 @@ function conversation(page, agent, earlier) {
       if (run?.input) log.append(bubble('user', prose(run.input)));
       await showTurn(page, id, log);
     }
-    send.disabled = !me.may_write;
+    send.disabled = me.read_only;
   }
 
   stayAtEnd(log);
