@@ -392,6 +392,9 @@ typedef struct {
     /* Once a folder holds more than this, submissions and commits fail until runs are purged or rows
      * deleted. 0 for as much as the back end can hold. */
     uint64_t quota_bytes;
+    /* The handle will only read, so a folder that cannot be written will do. Such a folder must not be in
+     * use, and whoever opens it meanwhile waits until this handle is closed. */
+    bool only_reads;
     bool *damaged; /* may be NULL; set if the store fails to open because it is damaged */
     bool *away;    /* likewise, because it cannot be reached, so that the same may work later */
 } store_options;

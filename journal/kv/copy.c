@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define COMPACTED_FILE DATA_FILE ".new"
+#define TAKEN "there is a store here already; move it away, or name a new or empty folder"
 
 /* With `like`, the copy gets that file's owner and mode. On failure there is no copy. */
 static bool write_copy(environment *e, int folder, const char *name, const struct stat *like, problem *p)
@@ -34,19 +35,27 @@ static bool write_copy(environment *e, int folder, const char *name, const struc
     return false;
 }
 
+static bool is_own_folder(const environment *e, const char *path)
+{
+    struct stat own, other;
+    return fstat(e->folder, &own) == 0 && stat(path, &other) == 0 && own.st_dev == other.st_dev &&
+           own.st_ino == other.st_ino;
+}
+
 bool copy_to_folder(environment *e, const char *path, problem *p)
 {
     store_identity identity;
     if (!marker_read(e->folder, &identity, p))
         return problem_wrap(p, "store %s", e->path);
+    if (is_own_folder(e, path)) /* a read-only environment holds its lock */
+        return problem_set(p, "%s: " TAKEN, path);
     int folder = folder_enter(path, true, p);
     if (folder < 0)
         return problem_wrap(p, "%s", path);
-    bool done =
-        marker_exists(folder)
-            ? problem_set(p, "there is a store here already; move it away, or name a new or empty folder")
-            : marker_draft(folder, &identity, p) && write_copy(e, folder, DATA_FILE, NULL, p) &&
-                  marker_publish(folder, p);
+    bool done = marker_exists(folder)
+                    ? problem_set(p, TAKEN)
+                    : marker_draft(folder, &identity, p) && write_copy(e, folder, DATA_FILE, NULL, p) &&
+                          marker_publish(folder, p);
     folder_leave(folder);
     return done || problem_wrap(p, "%s", path);
 }

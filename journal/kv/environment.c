@@ -94,7 +94,8 @@ static int map_once(environment *e)
     error = mdb_env_set_maxdbs(e->lmdb, TABLE_COUNT);
     error = error ? error : mdb_env_set_maxreaders(e->lmdb, READER_SLOTS);
     error = error ? error : mdb_env_set_mapsize(e->lmdb, e->map_bytes);
-    error = error ? error : mdb_env_open(e->lmdb, e->path, MDB_NOTLS, 0600);
+    unsigned flags = MDB_NOTLS | (e->read_only ? MDB_RDONLY | MDB_NOLOCK : 0);
+    error = error ? error : mdb_env_open(e->lmdb, e->path, flags, 0600);
     if (error) {
         mdb_env_close(e->lmdb);
         e->lmdb = NULL;
@@ -173,6 +174,21 @@ static bool check_data_file(int folder, const store_options *options, problem *p
            note_damage(options);
 }
 
+/* LMDB locks the first byte of this file for as long as it has the store open. Closing our descriptor drops
+ * this process's own locks, so it must have none. */
+static bool others_have_left(int folder, problem *p)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
+    int fd = openat(folder, LOCK_FILE, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT || problem_set(p, "cannot open " LOCK_FILE ": %m");
+    bool known = fcntl(fd, F_GETLK, &lock) == 0 || problem_set(p, "cannot tell who has it open: %m");
+    close(fd);
+    return known &&
+           (lock.l_type == F_UNLCK ||
+            problem_set(p, "process %d has it open; stop all that use it, and try again", (int)lock.l_pid));
+}
+
 static bool open_files(environment *e, const store_options *options, problem *p)
 {
     store_identity identity;
@@ -184,6 +200,12 @@ static bool open_files(environment *e, const store_options *options, problem *p)
         return false;
     bool is_ours = true;
     int error = map_data(e);
+    if (options->only_reads && (error == EROFS || error == EACCES || error == EPERM)) {
+        if (!others_have_left(e->folder, p))
+            return problem_wrap(p, "it cannot be written from here, and so cannot be read while in use");
+        e->read_only = true;
+        error = map_data(e);
+    }
     error = error ? error : open_tables(e, is_new, &identity, &is_ours);
     if (!is_ours)
         return problem_set(p, DATA_FILE " and " MARKER_FILE " are not of the same store; restore both from "
@@ -252,7 +274,10 @@ static environment *find_or_open(const char *path, const store_options *options,
     if (e)
         e->holders++;
     pthread_mutex_unlock(&open_stores_lock);
-    folder_leave(folder);
+    if (e && e->read_only)
+        close(folder); /* the environment's copy of the descriptor keeps the lock */
+    else
+        folder_leave(folder);
     return e;
 }
 
@@ -268,21 +293,6 @@ environment *environment_open(const char *path, const store_options *options, pr
         if (held[i] >= 0)
             close(held[i]);
     return e;
-}
-
-/* LMDB locks the first byte of this file for as long as it has the store open. Closing our descriptor drops
- * this process's own locks, so it must have none. */
-static bool others_have_left(int folder, problem *p)
-{
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
-    int fd = openat(folder, LOCK_FILE, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return errno == ENOENT || problem_set(p, "cannot open " LOCK_FILE ": %m");
-    bool known = fcntl(fd, F_GETLK, &lock) == 0 || problem_set(p, "cannot tell who has it open: %m");
-    close(fd);
-    return known &&
-           (lock.l_type == F_UNLCK ||
-            problem_set(p, "process %d has it open; stop all that use it, and try again", (int)lock.l_pid));
 }
 
 environment *environment_open_alone(int folder, const char *path, problem *p)

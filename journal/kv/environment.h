@@ -19,7 +19,8 @@ typedef struct {
     MDB_dbi tables[TABLE_COUNT];
     size_t map_bytes, page_bytes;
     int folder;
-    char *path; /* for messages */
+    bool read_only; /* LMDB's lock file is not used; the folder's lock keeps writers out in its place */
+    char *path;     /* for messages */
     /* For layers.c: the checksums of the layers that were last found whole, and monotonic times */
     _Atomic uint64_t whole_layers[MOST_LAYERS];
     _Atomic int64_t layers_trusted_until_ns, layers_shunned_until_ns;

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import os
 import random
 import shutil
 import subprocess
 import sys
 
 import pytest
-from harness import BAD_INPUT, FAILED, NEEDS_SOMEONE, finish, plan, script, wait_until
+from harness import BAD_INPUT, FAILED, NEEDS_SOMEONE, Program, finish, plan, script, wait_until
 
 DATA = ".pawl/data.mdb"
 
@@ -239,6 +240,39 @@ def test_a_backup_taken_under_load_restores(app, folder):
         app("run", "plan", "--each", "jobs", "--quiet")
         assert len(ids(app, "--status", "completed")) == app.json("verify")["runs"] == 600
     assert (folder / DATA).stat().st_mode & 0o77 == (folder / ".pawl").stat().st_mode & 0o77 == 0
+
+
+def read_only(app, store):
+    """Takes away leave to write `store`. Returns the program as one who must obey that, which root need not."""
+    for path in (*store.iterdir(), store):
+        path.chmod(0o500)
+    obedient = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
+    return Program(app.path, app.folder, obedient)
+
+
+@pytest.mark.parametrize("has_lock_file", [True, False])
+def test_a_backup_that_cannot_be_written_is_verified_and_restored(app, folder, has_lock_file):
+    run(app, "r", {"step": "a"}, {"ask": 1}, code=NEEDS_SOMEONE)
+    app("backup", "copy")
+    if not has_lock_file:
+        (folder / "copy/lock.mdb").unlink()
+    reader = read_only(app, folder / "copy")
+    assert "Permission denied" in reader("ls", "--store", "copy", code=BAD_INPUT).stderr
+    assert reader.json("verify", "--store", "copy")["runs"] == 1
+    assert "a store here already" in reader("restore", "copy", "--store", "copy", code=FAILED).stderr
+    shutil.rmtree(folder / ".pawl")
+    reader("restore", "copy")
+    app("approve", app.request())
+    app("resume", "r")
+    assert folder.ledger() == ["a"]
+
+
+def test_a_store_in_use_is_not_read_by_one_who_cannot_take_its_lock(app, folder):
+    folder.hold("a")
+    running = app.start(*plan({"step": "a"}))
+    folder.await_entry("a")
+    refusal = read_only(app, folder / ".pawl")("verify", code=BAD_INPUT).stderr
+    assert f"process {running.pid} has it open" in refusal
 
 
 def test_compaction_loses_nothing_of_processes_that_come_and_go(app):

@@ -124,7 +124,7 @@ static bool run_once(errand *e, bool (*work)(errand *e), problem *p)
 
 static bool copy(errand *e)
 {
-    store *s = store_open(e->from, &(store_options){.damaged = &e->damaged}, &e->problem);
+    store *s = store_open(e->from, &(store_options){.only_reads = true, .damaged = &e->damaged}, &e->problem);
     e->opened = s != NULL;
     bool done = s && store_backup(s, e->to, &e->problem);
     store_close(s);
@@ -169,7 +169,7 @@ static void tell(const store_place *place, const char *why, void *data)
 
 static bool verify(errand *e)
 {
-    store *s = store_open(e->from, &(store_options){.damaged = &e->damaged}, &e->problem);
+    store *s = store_open(e->from, &(store_options){.only_reads = true, .damaged = &e->damaged}, &e->problem);
     e->opened = s != NULL;
     bool done = s && store_verify(s, &e->check, &e->problem) == STORE_OK;
     store_close(s);
