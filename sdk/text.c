@@ -113,6 +113,28 @@ bool text_parse_money(slice text, int64_t *micro_dollars)
     return !d.negative && decimal_to_int(&d, micro_dollars);
 }
 
+const char *text_find_word(slice text, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t same = 0;
+        while (same < text.len && words[i][same] && lower(text.data[same]) == lower(words[i][same]))
+            same++;
+        if (same == text.len && !words[i][same])
+            return words[i];
+    }
+    return NULL;
+}
+
+bool text_parse_flag(slice text, bool *flag)
+{
+    static const char *const YES[] = {"true", "yes", "on"}, *const NO[] = {"false", "no", "off"};
+    bool is_yes = text_find_word(text, YES, COUNT_OF(YES)) != NULL;
+    if (!is_yes && !text_find_word(text, NO, COUNT_OF(NO)))
+        return false;
+    *flag = is_yes;
+    return true;
+}
+
 size_t text_parse_index(slice text)
 {
     slice digits = take_all(&text, "0123456789");
@@ -238,6 +260,24 @@ const char *text_describe(arena *a, val v)
     else if (kind == VAL_STR || val_is_number(v))
         text = arena_printf(a, "the %s %s", kind == VAL_STR ? "string" : "number", json_excerpt(a, v));
     return text ? text : val_kind_name(kind);
+}
+
+const char *text_one_of(arena *a, const char *const *words, size_t count)
+{
+    const char *text = "";
+    for (size_t i = 0; text && i < count; i++)
+        text = arena_printf(a, "%s%s%s", text, i == 0 ? "" : i + 1 < count ? ", " : " or ", words[i]);
+    return text ? text : "another";
+}
+
+const char *text_unknown(arena *a, const char *what, slice word, const char *const *known, size_t count)
+{
+    const char *copy = arena_copy(a, word.data, word.len), *quoted = text_quote(a, word);
+    const char *near = copy ? text_nearest(copy, known, count) : NULL;
+    const char *text =
+        near ? arena_printf(a, "unknown %s %s (did you mean \"%s\"?)", what, quoted, near)
+             : arena_printf(a, "unknown %s %s; use %s", what, quoted, text_one_of(a, known, count));
+    return text ? text : "an unknown word";
 }
 
 const char *text_quote(arena *a, slice text)

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MOST_FIELDS = 32 };
 
@@ -51,30 +50,15 @@ val field_expected(const field_place *at, const char *what, val found)
     return field_fail(at, "expected %s, not %s", what, text_describe(at->arena, found));
 }
 
-/* "a, b or c" */
-static const char *choices(arena *a, const char *const *words)
-{
-    const char *text = *words;
-    while (text && *++words)
-        text = arena_printf(a, "%s%s%s", text, words[1] ? ", " : " or ", *words);
-    return text ? text : "another";
-}
-
 /* Objects and lists */
 
 static val unknown_key(const field_place *at, const field *fields)
 {
-    arena *a = at->arena;
-    const char *keys[MOST_FIELDS + 1] = {0};
+    const char *keys[MOST_FIELDS];
     size_t count = 0;
     for (; fields[count].key && count < MOST_FIELDS; count++)
         keys[count] = fields[count].key;
-    const char *near = text_nearest(at->key, keys, count);
-    val quoted = val_text(a, slice_of(at->key));
-    return fail_at(
-        at->up, at,
-        near ? arena_printf(a, "unknown key %s (did you mean \"%s\"?)", json_excerpt(a, quoted), near)
-             : arena_printf(a, "unknown key %s; use %s", json_excerpt(a, quoted), choices(a, keys)));
+    return fail_at(at->up, at, text_unknown(at->arena, "key", slice_of(at->key), keys, count));
 }
 
 static bool is_milliseconds_of(const field *f, const char *key)
@@ -135,10 +119,11 @@ val field_list(const field_place *at, val v, field_check *each)
 
 val field_word(const field_place *at, val v, const char *const *words)
 {
-    for (const char *const *word = words; *word; word++)
-        if (val_len(v) == strlen(*word) && strcasecmp(val_str_or(v, ""), *word) == 0)
-            return val_str(at->arena, *word);
-    return field_expected(at, choices(at->arena, words), v);
+    size_t count = 0;
+    while (words[count])
+        count++;
+    const char *word = val_kind_of(v) == VAL_STR ? text_find_word(val_slice(v), words, count) : NULL;
+    return word ? val_str(at->arena, word) : field_expected(at, text_one_of(at->arena, words, count), v);
 }
 
 val field_unquoted(const field_place *at, val v)
@@ -150,8 +135,10 @@ val field_unquoted(const field_place *at, val v)
 val field_integer(const field_place *at, val v, int64_t least, int64_t most)
 {
     int64_t number = 0;
-    if (!val_to_int(field_unquoted(at, v), &number))
-        return field_expected(at, "a whole number", v);
+    val given = field_unquoted(at, v);
+    /* No point, because 8.000 is eight thousand to half of the world. */
+    if (val_kind_of(given) != VAL_INT || !val_to_int(given, &number))
+        return field_expected(at, "a whole number, in digits alone", v);
     if (number < least || number > most)
         return field_fail(at, "%" PRId64 " is too %s; the %s is %" PRId64, number,
                           number < least ? "small" : "large", number < least ? "least" : "most",
@@ -166,6 +153,9 @@ val field_any(const field_place *at, val v)
 
 val field_bool(const field_place *at, val v)
 {
+    bool flag = false;
+    if (val_kind_of(v) == VAL_STR && text_parse_flag(val_slice(v), &flag))
+        return val_bool(flag);
     return val_kind_of(v) == VAL_BOOL ? v : field_expected(at, "true or false", v);
 }
 

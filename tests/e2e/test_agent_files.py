@@ -70,7 +70,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
 
 BROKEN = [
     (MODEL + "tool: []", ':2: unknown key "tool" (did you mean "tools"?)'),
-    (MODEL + "colour: red", ':2: unknown key "colour"; an agent file has: name,'),
+    (MODEL + "colour: red", ':2: unknown key "colour"; use name,'),
     (MODEL + "name: a\nname: b", ':3: "name" is given twice, first on line 2'),
     (MODEL + "budget:\n\tcost: 1", ":3: this line is indented with a tab"),
     (MODEL + "system: a: b", ":2: a colon is out of place"),

@@ -106,6 +106,20 @@ static void only_a_near_word_is_suggested(void **state UNUSED)
     assert_null(text_nearest(repeated("tools", 100).data, keys, COUNT_OF(keys)));
 }
 
+static void words_are_found_in_any_case_and_only_whole(void **state UNUSED)
+{
+    static const char *const words[] = {"read", "write", "destructive"};
+    assert_ptr_equal(text_find_word(SLICE("WRITE"), words, COUNT_OF(words)), words[1]);
+    assert_null(text_find_word(SLICE("rea"), words, COUNT_OF(words)));
+    assert_null(text_find_word(SLICE("read\0"), words, COUNT_OF(words)));
+    assert_string_equal(text_unknown(A, "effect", SLICE("x"), words, COUNT_OF(words)),
+                        "unknown effect \"x\"; use read, write or destructive");
+    bool flag = false;
+    assert_true(text_parse_flag(SLICE("Yes"), &flag) && flag);
+    assert_true(!text_parse_flag(SLICE("n"), &flag) && flag);
+    assert_true(text_parse_flag(SLICE("off"), &flag) && !flag);
+}
+
 static void what_was_found_is_described_on_one_line(void **state UNUSED)
 {
     assert_string_equal(text_describe(A, parsed("\"a\\nb\"")), "the string \"a\\nb\"");
@@ -117,10 +131,15 @@ static void what_was_found_is_described_on_one_line(void **state UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        UNIT_TEST(durations_need_a_unit_and_are_exact), UNIT_TEST(only_a_leading_capital_m_may_mean_months),
-        UNIT_TEST(money_is_whole_micro_dollars),        UNIT_TEST(durations_and_money_print_briefly),
-        UNIT_TEST(seeded_amounts_of_money_read_back),   UNIT_TEST(an_index_is_plain_digits),
-        UNIT_TEST(only_a_near_word_is_suggested),       UNIT_TEST(what_was_found_is_described_on_one_line),
+        UNIT_TEST(durations_need_a_unit_and_are_exact),
+        UNIT_TEST(only_a_leading_capital_m_may_mean_months),
+        UNIT_TEST(money_is_whole_micro_dollars),
+        UNIT_TEST(durations_and_money_print_briefly),
+        UNIT_TEST(seeded_amounts_of_money_read_back),
+        UNIT_TEST(an_index_is_plain_digits),
+        UNIT_TEST(words_are_found_in_any_case_and_only_whole),
+        UNIT_TEST(only_a_near_word_is_suggested),
+        UNIT_TEST(what_was_found_is_described_on_one_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -78,6 +78,8 @@ static void a_bad_setting_gets_its_place_and_a_next_move(void **state)
         {"'provider': null", "['provider']", "\"provider\" is missing"},
         {"'name': null", "[]", "\"name\" is missing"},
         {"'name': 4.1", "['name']", "put it in quotes"},
+        {"'max_tokens': 8.000", "['max_tokens']", "in digits alone"},
+        {"'max_tokens': '8.000'", "['max_tokens']", "in digits alone"},
         {"'baseurl': 'x'", "['baseurl']", "unknown key \"baseurl\" (did you mean \"base_url\"?)"},
         {"'rules': []", "['rules']", "unknown key \"rules\"; use provider,"},
         {"'base_url': '127.0.0.1:8080'", "['base_url']", "must start with http://"},

@@ -16,7 +16,6 @@
 
 #include <pawl/agent.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 static val read_cost(arena *a, const node *n, const char *key)
@@ -47,10 +46,9 @@ static val read_queue(arena *a, const node *n, const char *key)
 static val with_action_in_lower_case(arena *a, val rule)
 {
     static const char *const ACTIONS[] = {"approve", "reject", "propagate"};
-    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++)
-        if (strcasecmp(val_str_or(val_get(rule, "action"), ""), ACTIONS[i]) == 0)
-            return val_with(a, rule, "action", val_str(a, ACTIONS[i]));
-    return rule;
+    const char *action =
+        text_find_word(slice_of(val_str_or(val_get(rule, "action"), "")), ACTIONS, COUNT_OF(ACTIONS));
+    return action ? val_with(a, rule, "action", val_str(a, action)) : rule;
 }
 
 static val read_policy(arena *a, const node *n, const char *key)

@@ -7,28 +7,21 @@
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { MOST_KEYS = 32 };
 
-static val unknown_key(arena *a, const node *key, const char *what, const key_rule *rules)
+static val unknown_key(arena *a, const node *key, const key_rule *rules)
 {
     const char *word = val_slice(key->text).data, *known[MOST_KEYS];
+    if (strpbrk(word, ":="))
+        return node_fail(a, key, "unknown key \"%s\"; write KEY: VALUE, with a space", word);
     size_t count = 0;
-    buf all = {0};
     for (; rules[count].key; count++) {
         INVARIANT(count < MOST_KEYS);
         known[count] = rules[count].key;
-        buf_printf(&all, "%s%s", count ? ", " : "", known[count]);
     }
-    const char *nearest = text_nearest(word, known, count);
-    val failure =
-        strpbrk(word, ":=") ? node_fail(a, key, "unknown key \"%s\"; write KEY: VALUE, with a space", word)
-        : nearest           ? node_fail(a, key, "unknown key \"%s\" (did you mean \"%s\"?)", word, nearest)
-                  : node_fail(a, key, "unknown key \"%s\"; %s has: %s", word, what, buf_slice(&all).data);
-    buf_free(&all);
-    return failure;
+    return node_fail(a, key, "%s", text_unknown(a, "key", val_slice(key->text), known, count));
 }
 
 static bool is_known(const node *key, const key_rule *rules)
@@ -45,7 +38,7 @@ val keys_read(arena *a, const node *n, const char *what, const key_rule *rules)
                          text_describe(a, n->value));
     for (size_t i = 0; i < n->count; i++)
         if (!is_known(n->members[i].key, rules))
-            return unknown_key(a, n->members[i].key, what, rules);
+            return unknown_key(a, n->members[i].key, rules);
     val object = val_object(a, NULL, NULL);
     for (const key_rule *f = rules; f->key; f++) {
         const node *member = node_get(n, f->key);
@@ -121,11 +114,9 @@ val key_word(arena *a, const node *n, const char *key)
 
 val key_flag(arena *a, const node *n, const char *key)
 {
-    static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
-        if (strcasecmp(val_slice(n->text).data, WORDS[i]) == 0)
-            return val_bool(i % 2 == 1);
-    return key_misfit(a, n, key, "true or false");
+    bool flag = false;
+    return text_parse_flag(val_slice(n->text), &flag) ? val_bool(flag)
+                                                      : key_misfit(a, n, key, "true or false");
 }
 
 val key_count(arena *a, const node *n, const char *key)
@@ -237,15 +228,8 @@ val key_phrase(arena *a, const node *n, const char *key)
 
 val key_choice(arena *a, const node *n, const char *key, const char *const *words, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(val_slice(n->text).data, words[i]) == 0)
-            return val_str(a, words[i]);
-    buf all = {0};
-    for (size_t i = 0; i < count; i++)
-        buf_printf(&all, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", words[i]);
-    val failure = key_misfit(a, n, key, buf_slice(&all).data);
-    buf_free(&all);
-    return failure;
+    const char *word = text_find_word(val_slice(n->text), words, count);
+    return word ? val_str(a, word) : key_misfit(a, n, key, text_one_of(a, words, count));
 }
 
 val key_each(arena *a, const node *n, const char *key, key_reader *read)

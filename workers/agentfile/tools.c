@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,10 +34,7 @@ static val read_parameters(arena *a, const node *n, const char *key)
 val tool_read_effect(arena *a, const node *n, const char *key)
 {
     static const char *const EFFECTS[] = {"read", "write", "destructive"};
-    for (size_t i = 0; i < COUNT_OF(EFFECTS); i++)
-        if (strcasecmp(val_slice(n->text).data, EFFECTS[i]) == 0)
-            return val_str(a, EFFECTS[i]);
-    return key_misfit(a, n, key, "read, write or destructive");
+    return key_choice(a, n, key, EFFECTS, COUNT_OF(EFFECTS));
 }
 
 static val read_program(arena *a, const node *n, const char *key)

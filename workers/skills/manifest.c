@@ -63,12 +63,9 @@ val manifest_read(arena *a, const char *folder)
 /* NULL if it is neither. */
 static val as_flag(arena *a, val v)
 {
-    static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     const char *text = val_str_or(v, json_excerpt(a, v));
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
-        if (strcasecmp(text, WORDS[i]) == 0)
-            return val_bool(i % 2 == 1);
-    return NULL;
+    bool flag = strcmp(text, "1") == 0;
+    return flag || strcmp(text, "0") == 0 || text_parse_flag(slice_of(text), &flag) ? val_bool(flag) : NULL;
 }
 
 bool manifest_is_active(arena *a, val manifest)

@@ -5,7 +5,6 @@
 #include "workers/cli/view/timeline.h"
 
 #include <string.h>
-#include <strings.h>
 
 enum { STATUS_COLUMNS = 13, UPDATED_COLUMNS = 12, MOST_NAME_COLUMNS = 30 };
 
@@ -15,9 +14,7 @@ static const char *const STATUSES[] = {"queued",      "running",   "waiting", "i
 static bool read_status(cli *c, const char **status)
 {
     const char *given = cli_value(c, "status");
-    for (size_t i = 0; given && i < COUNT_OF(STATUSES); i++)
-        if (strcasecmp(given, STATUSES[i]) == 0)
-            *status = STATUSES[i];
+    *status = given ? text_find_word(slice_of(given), STATUSES, COUNT_OF(STATUSES)) : NULL;
     if (!given || *status)
         return true;
     const char *nearest = text_nearest(given, STATUSES, COUNT_OF(STATUSES));
