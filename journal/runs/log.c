@@ -12,6 +12,7 @@
 #include <string.h>
 
 enum { ENTRY_FIELDS = 5, RECORD_FIELDS = 2 + BODY_FIELDS, MILESTONE_RECORDS = 256 };
+enum { TYPE_BITS = 8, LEAST_TAIL_BYTES = 8 };
 
 typedef struct {
     uint8_t type;
@@ -39,6 +40,37 @@ static uint64_t take_link(fields *f, uint64_t from)
     return distance && distance < from ? from - distance : 0;
 }
 
+/* A scope often ends with the result of its last call, and the checks of one text begin alike. So a body
+ * leaves out the tail that it shares with the last one of its type in the entry, which this gives. */
+static slice last_alike(const entry *e, size_t index)
+{
+    for (size_t i = index; i-- > 0;)
+        if (e->records[i].type == e->records[index].type)
+            return e->records[i].body.rest;
+    return (slice){0};
+}
+
+static size_t shared_tail_bytes(slice a, slice b)
+{
+    size_t len = 0;
+    while (len < a.len && len < b.len && a.data[a.len - 1 - len] == b.data[b.len - 1 - len])
+        len++;
+    return len < LEAST_TAIL_BYTES ? 0 : len;
+}
+
+static slice with_tail(txn *t, slice front, slice alike, uint64_t tail_bytes)
+{
+    if (tail_bytes > alike.len) {
+        txn_damaged(t, "the end of a record is missing");
+        return front;
+    }
+    char *whole = txn_need(t, arena_alloc(&t->scratch, front.len + tail_bytes));
+    if (!whole)
+        return front;
+    memcpy(mempcpy(whole, front.data, front.len), alike.data + alike.len - tail_bytes, tail_bytes);
+    return (slice){whole, front.len + tail_bytes};
+}
+
 static void put_entry(txn *t, uint64_t run, uint64_t number, const entry *e)
 {
     pack_begin(t, ENTRY_FIELDS + e->record_count * RECORD_FIELDS);
@@ -49,9 +81,12 @@ static void put_entry(txn *t, uint64_t run, uint64_t number, const entry *e)
     pack_bytes(t, e->blobs);
     uint64_t time_ms = 0;
     for (size_t i = 0; i < e->record_count; i++) {
-        pack_number(t, e->records[i].type);
+        stored_body body = e->records[i].body;
+        size_t tail_bytes = shared_tail_bytes(body.rest, last_alike(e, i));
+        body.rest.len -= tail_bytes;
+        pack_number(t, (uint64_t)tail_bytes << TYPE_BITS | e->records[i].type);
         pack_signed(t, (int64_t)((uint64_t)e->records[i].time_ms - time_ms));
-        pack_body(t, e->records[i].body);
+        pack_body(t, body);
         time_ms = (uint64_t)e->records[i].time_ms;
     }
     entry_put(t, number, pack_end(t));
@@ -75,10 +110,12 @@ static bool get_entry(txn *t, uint64_t run, uint64_t number, entry *e)
         return false;
     uint64_t time_ms = 0;
     for (size_t i = 0; i < e->record_count; i++) {
-        e->records[i].type = (uint8_t)take_number(&f);
+        stored_record *record = &e->records[i];
+        uint64_t tail_and_type = take_number(&f);
         time_ms += (uint64_t)take_signed(&f);
-        e->records[i].time_ms = (int64_t)time_ms;
-        e->records[i].body = take_body(&f);
+        *record = (stored_record){(uint8_t)tail_and_type, (int64_t)time_ms, take_body(&f)};
+        if (tail_and_type >> TYPE_BITS)
+            record->body.rest = with_tail(t, record->body.rest, last_alike(e, i), tail_and_type >> TYPE_BITS);
     }
     return txn_ok(t);
 }

@@ -39,6 +39,14 @@ def test_the_disk_grows_with_the_rounds_and_no_faster(figures):
     assert 1 <= figures["growth-transcript"] < 2
 
 
+@pytest.mark.skipif(bool(os.environ.get("PAWL_SANITIZE")), reason="the bytes are those of the plain build")
+def test_a_turn_of_400_rounds_takes_no_more_disk_than_is_published(tmp_path):
+    """In full, since at a tenth of the size one page would hide a change."""
+    command = [word for word in COMPARE if word != "--quick"]
+    samples = subprocess.check_output([*command, "--json", "--only", "growth", "--folder", tmp_path])
+    assert json.loads(samples)["growth-turn-transcript"]["pawl"][0] < 2.7
+
+
 def test_the_best_peer_has_the_highest_rate_or_the_least_time():
     rates = {
         "pawl": [9000, 1, 8000],

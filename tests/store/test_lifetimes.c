@@ -199,6 +199,30 @@ static void bodies_of_any_shape_and_size_read_back_byte_for_byte(NO_STATE)
     buf_free(&mixed);
 }
 
+static void bodies_that_end_alike_in_one_commit_read_back_byte_for_byte(NO_STATE)
+{
+    const char *tail = "the same result, handed up from scope to scope";
+    const store_record records[] = {{7, 1, body(text("a %s", tail))},
+                                    {8, 1, body(text("b %s", tail))},
+                                    {7, 1, body(text("a longer one: %s", tail))},
+                                    {7, 1, body(text("a longer one: %s", tail))},
+                                    {7, 1, body(tail + 20)},
+                                    {7, 1, slice_of("")},
+                                    {7, 1, long_body(1, 600)},
+                                    {7, 1, long_body(1, 600)},
+                                    {8, 1, body(text("c %s", tail))}};
+    start_and_take("a");
+    store_op *op = commit_op("a", RUN_RUNNING);
+    op->commit.records = records;
+    op->commit.record_count = COUNT_OF(records);
+    assert_applied(op);
+    const store_record *stored = read_all("a", COUNT_OF(records));
+    for (size_t i = 0; i < COUNT_OF(records); i++) {
+        assert_int_equal(stored[i].type, records[i].type);
+        assert_slice_equal(stored[i].body, records[i].body);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -212,6 +236,7 @@ int main(void)
         STORE_TEST(a_session_keeps_its_messages_after_their_runs_are_purged),
         STORE_TEST(a_long_string_outlives_all_but_the_last_body_that_holds_it),
         STORE_TEST(bodies_of_any_shape_and_size_read_back_byte_for_byte),
+        STORE_TEST(bodies_that_end_alike_in_one_commit_read_back_byte_for_byte),
     };
     return run_on_every_backend(tests, COUNT_OF(tests));
 }
