@@ -22,17 +22,17 @@
 
 typedef struct store store;
 
-/* Stored on disk: only ever add to the end. */
+/* These numbers are stored. */
 typedef enum {
-    RUN_QUEUED,
-    RUN_RUNNING,
-    RUN_WAITING,
-    RUN_IN_DOUBT,
-    RUN_DIVERGED,
-    RUN_QUARANTINED,
-    RUN_COMPLETED,
-    RUN_FAILED,
-    RUN_CANCELLED,
+    RUN_QUEUED = 0,
+    RUN_RUNNING = 1,
+    RUN_WAITING = 2,
+    RUN_IN_DOUBT = 3,
+    RUN_DIVERGED = 4,
+    RUN_QUARANTINED = 5,
+    RUN_COMPLETED = 6,
+    RUN_FAILED = 7,
+    RUN_CANCELLED = 8,
     RUN_STATUS_COUNT
 } run_status;
 
@@ -90,10 +90,11 @@ typedef struct {
     slice body;    /* with data NULL: the blob is stored already, and this run keeps it too */
 } store_blob;
 
+/* These numbers are stored. */
 typedef enum {
-    COMMAND_START,  /* creates the run, queued */
-    COMMAND_CANCEL, /* into the inbox; only the first is accepted */
-    COMMAND_MESSAGE /* into the inbox */
+    COMMAND_START = 0,  /* creates the run, queued */
+    COMMAND_CANCEL = 1, /* into the inbox; only the first is accepted */
+    COMMAND_MESSAGE = 2 /* into the inbox */
 } command_type;
 
 /* What a run that comes from another store brings besides its records. */

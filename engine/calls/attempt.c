@@ -48,9 +48,13 @@ static void read_note(progress *p)
         p->number = p->state == STARTED;
         return;
     }
-    for (attempt_state s = 0; s < STATE_COUNT; s++)
-        if (val_is_str(val_get(note, "state"), STATE_NAMES[s]))
-            p->state = s;
+    scope_stop_if_troubled(p->c);
+    for (p->state = 0; p->state < STATE_COUNT; p->state++)
+        if (val_is_str(val_get(note, "state"), STATE_NAMES[p->state]))
+            break;
+    if (p->state == STATE_COUNT)
+        run_refuse_newer(p->c->run);
+    scope_stop_if_troubled(p->c);
     p->number = val_int_or(val_get(note, "number"), 0);
     p->failures = val_int_or(val_get(note, "failures"), 0);
     p->at_ms = val_int_or(val_get(note, "at"), 0);

@@ -5,7 +5,8 @@
 
 #include "engine/calls/budget.h"
 
-typedef enum { MEASURE_COST, MEASURE_TOKENS, MEASURE_TIME, MEASURE_COUNT } measure;
+/* These numbers are stored. */
+typedef enum { MEASURE_COST = 0, MEASURE_TOKENS = 1, MEASURE_TIME = 2, MEASURE_COUNT } measure;
 
 extern const char *const MEASURE_NAMES[MEASURE_COUNT];
 

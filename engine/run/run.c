@@ -9,14 +9,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+void run_refuse_newer(run *r)
+{
+    run_trouble(r, FATE_BROKEN, val_fail(&r->arena, "store", "it " OF_NEWER_PAWL ", and retry it"));
+}
+
 static void check_tree(run *r, tree_result result)
 {
     if (result == TREE_NO_MEMORY)
         run_trouble(r, FATE_DROPPED, NULL);
+    else if (result == TREE_NEWER)
+        run_refuse_newer(r);
     else if (result == TREE_MALFORMED)
-        run_trouble(
-            r, FATE_BROKEN,
-            val_fail(&r->arena, "damaged", "its records do not fit together, or are of a newer Pawl"));
+        run_trouble(r, FATE_BROKEN, val_fail(&r->arena, "damaged", "its records do not fit together"));
 }
 
 bool run_has_begun(const run *r)
@@ -43,6 +48,10 @@ static void load(run *r, const claimed_run *claimed, const run_detail *detail)
     val start[START_FIELDS] = {0};
     if (!val_unpack_fields(&r->arena, r->tree.root->begin->record.body, start, START_FIELDS)) {
         check_tree(r, r->arena.failed ? TREE_NO_MEMORY : TREE_MALFORMED);
+        return;
+    }
+    if (val_int_or(start[START_EDITION], FIRST_EDITION) > LATEST_EDITION) {
+        run_refuse_newer(r);
         return;
     }
     r->packed_settings = start[START_SETTINGS];
@@ -121,7 +130,7 @@ static void apply_last(run *r)
         return;
     const store_record *last = &BUF_ITEMS(records, store_record)[BUF_COUNT(records, store_record) - 1];
     tree_result result = tree_apply(&r->tree, &r->batch.arena, last);
-    INVARIANT(result != TREE_MALFORMED);
+    INVARIANT(result == TREE_OK || result == TREE_NO_MEMORY);
     check_tree(r, result);
 }
 
@@ -157,8 +166,10 @@ void run_absorb(run *r, const inbox_entry *inbox, size_t count)
     for (size_t i = 0; i < count && r->fate == FATE_GOING && !r->tree.root->end; i++) {
         if (inbox[i].type == COMMAND_CANCEL)
             scope_cancel_call(r, r->tree.root, record_field(&r->batch.arena, inbox[i].body, 0));
-        else
+        else if (inbox[i].type == COMMAND_MESSAGE)
             absorb_message(r, inbox[i].body, inbox[i].time_ms);
+        else
+            run_refuse_newer(r);
         r->inbox_read++;
         r->poked = true;
     }

@@ -107,6 +107,8 @@ bool run_is_held_back(const run *r);
 const char *run_derive_id(const run *r, arena *a, uint64_t call_id, char purpose, uint64_t round);
 /* `why` is copied, and may be NULL. Only the first trouble counts. */
 void run_trouble(run *r, run_fate fate, val why);
+/* Quarantines a run that holds what this version does not know, and leaves it as it is. */
+void run_refuse_newer(run *r);
 bool run_out_of_memory(const run *r);
 
 /* Adding to the batch. Values are copied; what a command or change points to must be in the batch's arena.

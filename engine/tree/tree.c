@@ -128,8 +128,9 @@ static tree_result apply_begin(tree *t, const store_record *record, const val *f
     int64_t sequence = val_int_or(fields[BEGIN_SEQUENCE], -1);
     int64_t kind = val_int_or(fields[BEGIN_KIND], 0);
     node *parent = find_open(t, fields[BEGIN_PARENT]);
-    if (!parent || id <= 0 || tree_find(t, (uint64_t)id) || kind <= 0 || kind >= CALL_KIND_COUNT ||
-        parent->undo)
+    if (kind >= CALL_KIND_COUNT)
+        return TREE_NEWER;
+    if (!parent || id <= 0 || tree_find(t, (uint64_t)id) || kind <= 0 || parent->undo)
         return TREE_MALFORMED;
     node *last = LIST_ITEM(parent->children.last, node, link);
     if (kind == CALL_UNDO ? sequence != 0 : sequence <= (last ? (int64_t)last->sequence : 0))
@@ -162,12 +163,15 @@ static void consume_signal(tree *t, slice name)
 static tree_result apply_end(tree *t, arena *scratch, const store_record *record, const val *fields)
 {
     node *n = find_open(t, fields[END_CALL]);
+    int64_t flags = val_int_or(fields[END_FLAGS], 0);
     if (!n)
         return TREE_MALFORMED;
+    if (flags & ~(int64_t)ENDED_KNOWN)
+        return TREE_NEWER;
     n->end = entry_new(t, record, slice_of(""));
     if (!n->end)
         return TREE_NO_MEMORY;
-    n->flags = (unsigned)val_int_or(fields[END_FLAGS], 0);
+    n->flags = (unsigned)flags;
     if (n->flags & ENDED_SIGNALLED)
         consume_signal(t, slice_of(node_name(scratch, n)));
     if (t->whole)
@@ -302,7 +306,7 @@ tree_result tree_apply(tree *t, arena *scratch, const store_record *record)
     case RECORD_REWIND:
         return apply_rewind(t, scratch, fields);
     default:
-        return TREE_MALFORMED;
+        return type == 0 ? TREE_MALFORMED : TREE_NEWER;
     }
 }
 

@@ -48,7 +48,12 @@ typedef struct {
     size_t kept_bytes, applied_bytes;
 } tree;
 
-typedef enum { TREE_OK, TREE_MALFORMED, TREE_NO_MEMORY } tree_result;
+typedef enum {
+    TREE_OK,
+    TREE_MALFORMED,
+    TREE_NEWER, /* a type of record, kind of call or flag that this version does not know */
+    TREE_NO_MEMORY
+} tree_result;
 
 /* `scratch` is for temporary values. */
 tree_result tree_apply(tree *t, arena *scratch, const store_record *record);

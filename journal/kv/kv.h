@@ -7,17 +7,17 @@
 
 #define KV_KEY_BYTES 511
 
-/* docs/store.md says what each holds. Their numbers seed the checksums: only ever add to the end. */
+/* docs/store.md says what each holds. Their numbers seed the checksums, and are in layers. */
 typedef enum {
-    TABLE_HOT, /* the cheapest to change; its keys must begin with a byte below ' ' */
-    TABLE_LOG,
-    TABLE_RUNS,
-    TABLE_IDS,
-    TABLE_LISTS,
-    TABLE_DUE,
-    TABLE_INBOX,
-    TABLE_ROWS,
-    TABLE_SHARED,
+    TABLE_HOT = 0, /* the cheapest to change; its keys must begin with a byte below ' ' */
+    TABLE_LOG = 1,
+    TABLE_RUNS = 2,
+    TABLE_IDS = 3,
+    TABLE_LISTS = 4,
+    TABLE_DUE = 5,
+    TABLE_INBOX = 6,
+    TABLE_ROWS = 7,
+    TABLE_SHARED = 8,
     TABLE_COUNT
 } kv_table;
 

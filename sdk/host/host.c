@@ -204,8 +204,9 @@ val host_load_history(pawl_host *h, arena *a, const run_info *info, tree *t, cla
     t->whole = true;
     tree_result result = tree_load(t, all, count);
     if (result == TREE_MALFORMED)
-        return val_fail(a, "store", "the records of run %s do not fit together, or are of a newer Pawl",
-                        info->id);
+        return val_fail(a, "store", "the records of run %s do not fit together", info->id);
+    if (result == TREE_NEWER)
+        return val_fail(a, "store", "run %s " OF_NEWER_PAWL, info->id);
     return result == TREE_OK ? NULL : val_out_of_memory();
 }
 

@@ -147,6 +147,8 @@ static val check_run(transfer *t, const store_command *run, map *earlier)
     tree_free(&history);
     if (loaded == TREE_NO_MEMORY || !map_put(earlier, slice_of(run->run), t))
         return val_out_of_memory();
+    if (loaded == TREE_NEWER)
+        return val_fail(&t->arena, "invalid", "%s: run %s " OF_NEWER_PAWL, t->path, run->run);
     return sound
                ? NULL
                : val_fail(&t->arena, "invalid",
