@@ -161,3 +161,13 @@ def test_a_shared_policy_may_name_the_tools_of_other_agents(pawl, folder):
     rules.append({"effect": "restarts", "action": "reject"})  # no rule after it approves
     pawl("run", folder.agent(tool("restart", effect="destructive"), policy=rules), "go")
     assert folder.ledger() == ["restart"]
+
+
+def test_a_key_that_is_null_counts_as_left_out(pawl, folder):
+    def settings(**keys):
+        schedule = {"name": "s", "every": "1h", "message": "Go."} | dict.fromkeys(keys.pop("blank", ()))
+        agent = {"model": {"provider": "script", "rules": {"say": "x"}}, "schedules": [schedule]} | keys
+        return pawl.json("check", folder.write("desk.json", agent))
+
+    assert settings(name=None, refusal=None, max_rounds=None, blank=["opener", "workflow"]) == settings()
+    assert settings(name="null")["agent"]["name"] == "null"

@@ -31,6 +31,12 @@ static bool is_known(const node *key, const key_rule *rules)
     return rules->key != NULL;
 }
 
+const node *key_given(const node *n, const char *key)
+{
+    const node *member = node_get(n, key);
+    return member && val_is_null(member->value) && val_len(member->text) > 0 ? NULL : member;
+}
+
 val keys_read(arena *a, const node *n, const char *what, const key_rule *rules)
 {
     if (val_kind_of(n->value) != VAL_OBJECT)
@@ -41,7 +47,7 @@ val keys_read(arena *a, const node *n, const char *what, const key_rule *rules)
             return unknown_key(a, n->members[i].key, rules);
     val object = val_object(a, NULL, NULL);
     for (const key_rule *f = rules; f->key; f++) {
-        const node *member = node_get(n, f->key);
+        const node *member = key_given(n, f->key);
         val kept = member ? f->read(a, member, f->key) : NULL;
         if (val_failed(kept))
             return kept;
@@ -73,7 +79,7 @@ val keys_refuse(arena *a, const node *n, const char *whose, ...)
     va_list keys;
     va_start(keys, whose);
     const char *key = NULL;
-    while ((key = va_arg(keys, const char *)) && !node_get(n, key))
+    while ((key = va_arg(keys, const char *)) && !key_given(n, key))
         continue;
     va_end(keys);
     return key ? node_fail(a, node_get(n, key), "\"%s\" is only for %s", key, whose) : NULL;

@@ -13,6 +13,9 @@ typedef struct {
     bool required;
 } key_rule;
 
+/* The value of `key`; NULL if it is left out or written as null. One that is merely empty is returned, so
+ * that its reader can ask for it to be filled in. */
+const node *key_given(const node *n, const char *key);
 /* Returns an object in the table's order. `rules` ends with a NULL key, and `what` is such as "a tool". */
 val keys_read(arena *a, const node *n, const char *what, const key_rule *rules);
 /* Reads a mapping whose keys the user chooses. NULL if it is empty. */

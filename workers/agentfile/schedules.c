@@ -43,12 +43,13 @@ static const key_rule SCHEDULE_KEYS[] = {{"name", tool_read_name, .required = tr
 
 static val check_what_it_starts(arena *a, const node *n)
 {
-    if (node_get(n, "workflow"))
+    if (key_given(n, "workflow"))
         return keys_refuse(a, n, "a schedule with no \"workflow\"", "message", "opener", "session", "profile",
                            NULL);
-    if (node_get(n, "opener"))
+    if (key_given(n, "opener"))
         return keys_refuse(a, n, "a schedule with no \"opener\"", "message", "input", NULL);
-    return node_get(n, "message") ? keys_refuse(a, n, "a schedule with no \"message\"", "input", NULL) : NULL;
+    return key_given(n, "message") ? keys_refuse(a, n, "a schedule with no \"message\"", "input", NULL)
+                                   : NULL;
 }
 
 static val read_schedule(arena *a, const node *n, const char *key)
