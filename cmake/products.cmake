@@ -1,8 +1,7 @@
 # The program and the libraries, all from the same objects.
 
 set(layers pawl_journal pawl_engine pawl_sdk pawl_workers)
-set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/sdk/include>
-            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/sdk/include>)
 get_property(dependency_flags GLOBAL PROPERTY pawl_dependency_flags)
 list(APPEND dependency_flags -pthread -ldl -lm)
 

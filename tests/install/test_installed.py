@@ -1,81 +1,28 @@
 """Installs Pawl to a scratch prefix, and builds and runs users' programs against it outside the checkout."""
 
 import json
-import os
 import re
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
+from building import (
+    CC,
+    CMAKE,
+    CONFIGURE,
+    CXX,
+    FINDING_PROJECT,
+    LIB,
+    SANITIZE,
+    check_order_waits_and_ships,
+    deeds,
+    install,
+    needs_libpawl,
+)
+from harness import ROOT
 
-HERE = Path(__file__).parent
-README = (HERE.parents[1] / "README.md").read_text()
-BUILD = Path(os.environ["PAWL_BUILD"])
-CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
-SANITIZE = f"-fsanitize={CACHE['PAWL_SANITIZE']}" if CACHE["PAWL_SANITIZE"] else ""
-CC = f"{CACHE['CMAKE_C_COMPILER']} -Wall -Werror {SANITIZE}"
-CXX = f"{CACHE['CMAKE_CXX_COMPILER']} -Wall -Werror {SANITIZE}"
-LIB = CACHE["CMAKE_INSTALL_LIBDIR"]
-
-
-def install(prefix, **environment):
-    # Naming the component keeps the manifest of a real installation as it is.
-    command = [CACHE["CMAKE_COMMAND"], "--install", BUILD, "--component", "Unspecified", "--prefix", prefix]
-    subprocess.run(command, env=os.environ | environment, check=True)
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    install(folder)
-    return folder
-
-
-@pytest.fixture
-def sh(prefix, tmp_path):
-    """Runs a shell command in a folder that holds the users' sources, with nothing to help the loader."""
-    for source in ("order.c", "embedded.cpp", "large_frame_plugin.c"):
-        shutil.copy(HERE / source, tmp_path)
-    environment = {
-        "PATH": f"{prefix}/bin:{os.environ['PATH']}",
-        "PKG_CONFIG_PATH": f"{prefix}/{LIB}/pkgconfig",
-    } | {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
-
-    def run(command, status=0):
-        process = subprocess.run(
-            ["bash", "-c", command],
-            cwd=tmp_path,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=240,
-        )
-        assert process.returncode == status, f"{command}\n{process.stdout}{process.stderr}"
-        return process
-
-    return run
-
-
-def deeds(process):
-    return re.findall(r"^did: (.*)$", process.stderr, re.MULTILINE)
-
-
-def check_order_waits_and_ships(sh, program):
-    order = json.dumps({"cents": 1200, "items": ["teapot", "cup"], "to": "Leeds"})
-    first = sh(f"{program} run order --id one --input '{order}' --json", status=3)
-    (request,) = json.loads(first.stdout)["waiting"]
-    assert (deeds(first), request["name"], request["payload"]) == (["charge 1200"], "shipment", 1200)
-
-    sh(f"pawl approve {request['id']}")
-    second = sh(f"{program} resume one --json")
-    assert (deeds(second), json.loads(second.stdout)["output"]) == (["ship teapot"], "Leeds")
-
-
-def needs_libpawl(sh, program):
-    return "[libpawl.so.1]" in sh(f"readelf -d {program} | grep NEEDED").stdout
+README = (ROOT / "README.md").read_text()
 
 
 def global_symbols(sh, arguments):
@@ -105,18 +52,9 @@ def test_a_cpp_program_embeds_it(sh):
 
 
 def test_find_package_gives_both_libraries(sh, prefix, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text("""
-        cmake_minimum_required(VERSION 3.16)
-        project(user C)
-        find_package(pawl 1.0 REQUIRED)
-        add_executable(shared order.c)
-        target_link_libraries(shared pawl::pawl)
-        add_executable(static order.c)
-        target_link_libraries(static pawl::static)
-    """)
-    cmake = CACHE["CMAKE_COMMAND"]
-    sh(f"CC='{CC}' {cmake} -B out -G '{CACHE['CMAKE_GENERATOR']}' -DCMAKE_PREFIX_PATH={prefix}")
-    commands = sh(f"{cmake} --build out --verbose").stdout.splitlines()
+    (tmp_path / "CMakeLists.txt").write_text(FINDING_PROJECT)
+    sh(f"CC='{CC}' {CONFIGURE} -DCMAKE_PREFIX_PATH={prefix}")
+    commands = sh(f"{CMAKE} --build out --verbose").stdout.splitlines()
     assert sum("-fstack-clash-protection" in line and " -c " in line for line in commands) == 2
     assert (needs_libpawl(sh, "out/shared"), needs_libpawl(sh, "out/static")) == (True, False)
     for program in ("out/shared", "out/static"):
@@ -154,6 +92,19 @@ def test_a_staged_installation_names_the_real_prefix_and_no_needless_run_path(sh
     install("/usr", DESTDIR=str(tmp_path / "stage"))
     flags = sh(f"PKG_CONFIG_PATH=stage/usr/{LIB}/pkgconfig pkg-config --cflags --libs pawl").stdout
     assert flags.split() == ["-fstack-clash-protection", "-lpawl"]
+
+
+def test_the_manual_and_the_examples_are_installed_whole(prefix):
+    docs = prefix / "share/doc/pawl"
+    for page in [docs / "README.md", *docs.glob("docs/*.md")]:
+        for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name} links to {link}, which is not installed"
+    scripts = [
+        file for file in (ROOT / "examples").rglob("*") if file.is_file() and file.stat().st_mode & 0o100
+    ]
+    assert scripts
+    for script in scripts:
+        assert (docs / script.relative_to(ROOT)).stat().st_mode & 0o001, f"give {script} the suffix .sh"
 
 
 def readme_example(language):

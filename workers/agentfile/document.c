@@ -11,18 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
-#include <yaml.h>
-
-typedef struct {
-    arena *arena;
-    node origin; /* what every node starts from; its line is 0 if lines are not told */
-    slice text;
-    yaml_parser_t parser;
-    yaml_event_t event;
-    map anchors; /* a node enters once it is whole, so none can hold itself */
-    size_t merged;
-    val failure;
-} reader;
 
 val node_fail(arena *a, const node *n, const char *format, ...)
 {
@@ -62,6 +50,21 @@ const node *node_find(const node *n, val path)
     }
     return n;
 }
+
+#ifdef PAWL_YAML
+
+#include <yaml.h>
+
+typedef struct {
+    arena *arena;
+    node origin; /* what every node starts from; its line is 0 if lines are not told */
+    slice text;
+    yaml_parser_t parser;
+    yaml_event_t event;
+    map anchors; /* a node enters once it is whole, so none can hold itself */
+    size_t merged;
+    val failure;
+} reader;
 
 static node place_at(const reader *r, size_t lines_before)
 {
@@ -347,6 +350,17 @@ static val parse(arena *a, node origin, const char *folder, slice text, const no
     map_free(&r.anchors);
     return r.failure;
 }
+
+#else
+
+static val parse(arena *a, node origin, const char *folder, slice text, const node **root)
+{
+    (void)folder, (void)text, (void)root;
+    origin.line = 0;
+    return node_fail(a, &origin, "this build cannot read YAML; build with -DPAWL_YAML=ON");
+}
+
+#endif
 
 val document_parse(arena *a, const char *option, slice text, const node **root)
 {

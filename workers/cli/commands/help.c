@@ -23,6 +23,8 @@ static void describe_program(const cli *c, pen *p)
     pen_end(p);
     pen_line(p, INK_BOLD, "Commands");
     for (const cli_command *const *command = COMMANDS; *command; command++) {
+        if (!(*command)->summary)
+            continue;
         pen_put(p, INK_COMMAND, "  %s %s ", (*command)->name, (*command)->operands);
         pen_pad(p, SUMMARY_COLUMN);
         pen_line(p, INK_PLAIN, "%s", (*command)->summary);
@@ -44,6 +46,8 @@ static int help(cli *c)
     const cli_command *command = cli_find_command(c, c->operands[0]);
     if (!command)
         return CODE_USAGE;
+    if (!command->summary)
+        return cli_fail(c, CODE_USAGE, "%s is not for people; see `%s help`", command->name, cli_name(c));
     pen_line(&c->out, INK_PLAIN, "Usage: %s %s %s%s[OPTION...]", cli_name(c), command->name,
              command->operands, *command->operands ? " " : "");
     pen_line(&c->out, INK_PLAIN, "%s.", command->summary);
@@ -69,14 +73,45 @@ static int version(cli *c)
 static const cli_command HELP_COMMAND = {"help", "[COMMAND]", 0, 1, "Describe a command", .run = help};
 static const cli_command VERSION_COMMAND = {"version", "", 0, 0, "Print the version", .run = version};
 
-const cli_command *const COMMANDS[] = {
-    &RUN_COMMAND,          &CHAT_COMMAND,    &RESUME_COMMAND,       &WORK_COMMAND,
-    &SERVE_COMMAND,        &WORKERS_COMMAND, &LS_COMMAND,           &SHOW_COMMAND,
-    &SESSIONS_COMMAND,     &TRACE_COMMAND,   &APPROVALS_COMMAND,    &APPROVE_COMMAND,
-    &REJECT_COMMAND,       &RESOLVE_COMMAND, &SIGNAL_COMMAND,       &CANCEL_COMMAND,
-    &RETRY_COMMAND,        &RERUN_COMMAND,   &REPLAY_COMMAND,       &SCHEDULES_COMMAND,
-    &UNSCHEDULE_COMMAND,   &AUDIT_COMMAND,   &AUDIT_KEYGEN_COMMAND, &AUDIT_EXPORT_COMMAND,
-    &AUDIT_VERIFY_COMMAND, &CHECK_COMMAND,   &HANDLERS_COMMAND,     &GC_COMMAND,
-    &FORGET_COMMAND,       &DISCARD_COMMAND, &VERIFY_COMMAND,       &BACKUP_COMMAND,
-    &RESTORE_COMMAND,      &COMPACT_COMMAND, &EXPORT_COMMAND,       &IMPORT_COMMAND,
-    &MIGRATE_COMMAND,      &HELP_COMMAND,    &VERSION_COMMAND,      NULL};
+/* One with no summary is left out of help, the man page and completion. */
+const cli_command *const COMMANDS[] = {&RUN_COMMAND,
+                                       &CHAT_COMMAND,
+                                       &RESUME_COMMAND,
+                                       &WORK_COMMAND,
+                                       &SERVE_COMMAND,
+                                       &WORKERS_COMMAND,
+                                       &LS_COMMAND,
+                                       &SHOW_COMMAND,
+                                       &SESSIONS_COMMAND,
+                                       &TRACE_COMMAND,
+                                       &APPROVALS_COMMAND,
+                                       &APPROVE_COMMAND,
+                                       &REJECT_COMMAND,
+                                       &RESOLVE_COMMAND,
+                                       &SIGNAL_COMMAND,
+                                       &CANCEL_COMMAND,
+                                       &RETRY_COMMAND,
+                                       &RERUN_COMMAND,
+                                       &REPLAY_COMMAND,
+                                       &SCHEDULES_COMMAND,
+                                       &UNSCHEDULE_COMMAND,
+                                       &AUDIT_COMMAND,
+                                       &AUDIT_KEYGEN_COMMAND,
+                                       &AUDIT_EXPORT_COMMAND,
+                                       &AUDIT_VERIFY_COMMAND,
+                                       &CHECK_COMMAND,
+                                       &HANDLERS_COMMAND,
+                                       &GC_COMMAND,
+                                       &FORGET_COMMAND,
+                                       &DISCARD_COMMAND,
+                                       &VERIFY_COMMAND,
+                                       &BACKUP_COMMAND,
+                                       &RESTORE_COMMAND,
+                                       &COMPACT_COMMAND,
+                                       &EXPORT_COMMAND,
+                                       &IMPORT_COMMAND,
+                                       &MIGRATE_COMMAND,
+                                       &HELP_COMMAND,
+                                       &VERSION_COMMAND,
+                                       &COMPLETE_COMMAND,
+                                       NULL};
