@@ -2,18 +2,13 @@
 #pragma once
 
 #include "engine/value/value.h"
+#include "journal/base/saturating.h"
 
 typedef struct {
     int64_t cost; /* micro-dollars */
     int64_t input_tokens, output_tokens;
     bool estimated;
 } spend;
-
-static inline int64_t add_saturating(int64_t a, int64_t b)
-{
-    int64_t sum = 0;
-    return __builtin_add_overflow(a, b, &sum) ? (b < 0 ? INT64_MIN : INT64_MAX) : sum;
-}
 
 static inline void spend_add(spend *total, spend more)
 {

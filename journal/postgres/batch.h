@@ -85,7 +85,6 @@ void pg_undo(pg_batch *b, const pg_mark *mark);
 void pg_will_change(pg_batch *b, void *item, size_t size);
 void pg_enqueue(pg_batch *b, pg_queue queue, const void *item, size_t size);
 void pg_change_head(pg_batch *b, pg_head *head);
-void pg_set_status(pg_batch *b, pg_head *head, run_status status, int64_t wake_ms);
 bool pg_is_alive(const pg_batch *b, uint64_t owner);
 pg_head *pg_named_head(pg_batch *b, const char *id);
 void pg_stage_free(pg_batch *b);

@@ -66,17 +66,8 @@ static store_result start(pg_batch *b, pg_head *head, const store_command *comma
     if (parent && pg_head_check(parent, false, &b->reader.problem) != STORE_OK)
         return STORE_DAMAGED;
     pg_change_head(b, head);
-    *head = (pg_head){head->id,
-                      slice_of(command->workflow),
-                      slice_of(command->name ? command->name : command->workflow),
-                      slice_of(parent ? command->parent : ""),
-                      parent ? parent->root : head->id,
-                      pg_get_int(b->stage.numbers, b->stage.numbers_used++, 0),
-                      past ? past->status : RUN_QUEUED,
-                      .replay_from = past ? past->replay_from : 1,
-                      .created_ms = past ? past->created_ms : b->now_ms,
-                      .updated_ms = past ? past->updated_ms : b->now_ms,
-                      .chain = hash_digest(&head->id, 1),
+    uint64_t number = pg_get_int(b->stage.numbers, b->stage.numbers_used++, 0);
+    *head = (pg_head){.state = state_of_start(command, parent ? parent->root : head->id, number, b->now_ms),
                       .detail = past ? past->detail : (slice){0},
                       .exists = true,
                       .changed = true};
@@ -88,16 +79,12 @@ static store_result post(pg_batch *b, pg_head *head, const store_command *comman
 {
     if (!head->exists)
         return STORE_NOT_FOUND;
-    if (pg_head_has_ended(head))
-        return STORE_ENDED;
-    if (head->cancel_requested && (command->type == COMMAND_CANCEL || command->unless_cancelled))
-        return STORE_CANCELLED;
+    store_result result = command_verdict(command, state_has_ended(&head->state), head->cancel_requested);
+    if (result != STORE_OK)
+        return result;
     pg_change_head(b, head);
     pg_post(b, head, (inbox_entry){command->type, b->now_ms, command->body});
-    head->cancel_requested |= command->type == COMMAND_CANCEL;
-    head->updated_ms = b->now_ms;
-    if (head->status != RUN_RUNNING && head->status != RUN_QUARANTINED)
-        pg_set_status(b, head, RUN_QUEUED, 0);
+    state_receive(&head->state, command, b->now_ms);
     return STORE_OK;
 }
 
@@ -124,14 +111,6 @@ store_result pg_deliver_what_is_taken(pg_batch *b, const store_command *commands
     return STORE_OK;
 }
 
-static int64_t add_saturating(int64_t count, int64_t amount)
-{
-    int64_t sum = 0;
-    if (!__builtin_add_overflow(count, amount, &sum))
-        return sum;
-    return amount > 0 ? INT64_MAX : INT64_MIN;
-}
-
 static void set_pin(pg_batch *b, pg_row *row, const digest *pin)
 {
     if (!digest_is_zero(&row->pin) && !slice_equal(digest_slice(&row->pin), digest_slice(pin)))
@@ -145,34 +124,23 @@ static store_result change_row(pg_batch *b, pg_row *row, const row_change *chang
     if (row->is_damaged && (change->action != ROW_DELETE || change->guard != ROW_ALWAYS))
         return pg_row_describe(row, &b->reader, NULL);
     bool exists = row->version > 0 || row->is_damaged;
-    if (change->guard != ROW_ALWAYS && row->version != change->row.version)
-        return change->guard == ROW_REQUIRE_VERSION ? STORE_CONFLICT : STORE_OK;
-    if (change->action == ROW_TAKE && (!exists || row->count <= 0 || row->count < change->row.count))
-        return STORE_CONFLICT;
-    if (change->action == ROW_CREATE ? exists : !exists && change->action != ROW_PUT)
-        return STORE_OK;
+    row_outcome outcome = row_outcome_of(change, exists, row->version, row->count);
+    if (!outcome.changes)
+        return outcome.result;
     pg_will_change(b, row, sizeof *row);
     row->changed = true;
-    row->version++;
-    switch (change->action) {
-    case ROW_PUT:
-    case ROW_CREATE:
-        row->count = change->row.count;
+    row->version = outcome.version;
+    row->count = outcome.count;
+    if (change->action == ROW_PUT || change->action == ROW_CREATE) {
         row->body = change->row.body;
         set_pin(b, row, &change->row.pin);
         if (!exists && change->purge_with && pg_named_head(b, change->purge_with)->exists)
             row->purge_with = pg_named_head(b, change->purge_with)->number;
         return blob_exists(b, &row->pin) ? STORE_OK : STORE_NOT_FOUND;
-    case ROW_DELETE:
+    }
+    if (change->action == ROW_DELETE) {
         set_pin(b, row, &(digest){0});
         *row = (pg_row){row->key, .place = row->place, .changed = true};
-        break;
-    case ROW_ADD:
-        row->count = add_saturating(row->count, change->row.count);
-        break;
-    case ROW_TAKE:
-        row->count -= change->row.count;
-        break;
     }
     return STORE_OK;
 }

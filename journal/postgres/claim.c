@@ -23,8 +23,7 @@ static bool is_due(const pg_batch *b, const store_claim *claim, const pg_head *h
 {
     if (head->status == RUN_RUNNING)
         return !pg_is_alive(b, head->owner);
-    return head->status == RUN_QUEUED || (head->wake_ms > 0 && head->wake_ms <= b->now_ms) ||
-           (RUN_BIT(head->status) & claim->also_statuses);
+    return state_is_due(&head->state, claim, b->now_ms);
 }
 
 static int by_number(const void *a, const void *b)
@@ -81,12 +80,11 @@ static store_result take(pg_batch *b, pg_head *head, pg_stream *log, pg_stream *
                               pg_head_check(head, true, &r->problem)};
     bool is_whole = !results[0] && !results[1] && !results[2];
     pg_change_head(b, head);
-    head->epoch++;
-    if (head->status == RUN_RUNNING) {
-        head->crashes += head->crashes < UINT32_MAX;
+    if (head->status == RUN_RUNNING)
         head->taken_from = head->owner;
-    }
-    pg_set_status(b, head, is_whole ? RUN_RUNNING : RUN_QUARANTINED, 0);
+    state_claim(&head->state, b->owner, b->now_ms);
+    if (!is_whole)
+        state_set_status(&head->state, RUN_QUARANTINED, 0, 0, b->now_ms);
     b->sends_hint |= !is_whole;
     run_info info = pg_head_describe(head, true, is_whole ? NULL : r->problem.message, r->arena);
     *run = is_whole ? (claimed_run){info, records, (size_t)(replayed.last - replayed.after), unread,

@@ -19,16 +19,6 @@ static const char UPDATE[] =
 static const char SET_ASIDE[] = "UPDATE runs SET owner = 0, taken_from = 0, due_ms = -1, status = $2,"
                                 " mail = false, state = state || '\\x00'::bytea WHERE id = $1";
 
-bool pg_head_has_ended(const pg_head *head)
-{
-    return (RUN_BIT(head->status) & RUN_ENDED) != 0;
-}
-
-bool pg_head_has_mail(const pg_head *head)
-{
-    return head->inbox_written > head->inbox_read;
-}
-
 static int64_t due_ms(const pg_head *head)
 {
     return head->status == RUN_QUEUED ? 0 : head->wake_ms > 0 ? head->wake_ms : NEVER_DUE;
@@ -36,7 +26,7 @@ static int64_t due_ms(const pg_head *head)
 
 static bool owner_has_mail(const pg_head *head)
 {
-    return head->owner && pg_head_has_mail(head);
+    return head->owner && state_has_mail(&head->state);
 }
 
 static uint64_t seed_of_state(const pg_head *head, int64_t due, uint64_t status, bool mail)
@@ -83,13 +73,13 @@ static void add_state(pg_list *list, const pg_head *head)
 
 pg_head pg_head_of(const pg_rows *rows, int row)
 {
-    pg_head head = {pg_get_bytes(rows, row, ID),
-                    pg_get_bytes(rows, row, WORKFLOW),
-                    pg_get_bytes(rows, row, NAME),
-                    pg_get_bytes(rows, row, PARENT),
-                    pg_get_bytes(rows, row, ROOT),
-                    pg_get_int(rows, row, NUMBER),
-                    RUN_QUARANTINED,
+    pg_head head = {.id = pg_get_bytes(rows, row, ID),
+                    .workflow = pg_get_bytes(rows, row, WORKFLOW),
+                    .name = pg_get_bytes(rows, row, NAME),
+                    .parent = pg_get_bytes(rows, row, PARENT),
+                    .root = pg_get_bytes(rows, row, ROOT),
+                    .number = pg_get_int(rows, row, NUMBER),
+                    .status = RUN_QUARANTINED,
                     .owner = pg_get_int(rows, row, OWNER),
                     .taken_from = pg_get_int(rows, row, TAKEN_FROM),
                     .replay_from = 1,
@@ -123,29 +113,16 @@ store_result pg_head_check(const pg_head *head, bool with_detail, problem *p)
 
 run_info pg_head_describe(const pg_head *head, bool owned, const char *damage, arena *a)
 {
-    return (run_info){
-        .id = pg_copy(a, head->id).data,
-        .workflow = pg_copy(a, head->workflow).data,
-        .name = pg_copy(a, head->name).data,
-        .parent = head->parent.len ? pg_copy(a, head->parent).data : NULL,
-        .root = pg_copy(a, head->root).data,
-        .number = head->number,
-        .status = damage ? RUN_QUARANTINED : head->status,
-        .owned = owned && !damage,
-        .cancel_requested = head->cancel_requested,
-        .crashes = head->crashes,
-        .epoch = head->epoch,
-        .position = head->position,
-        .replay_from = head->replay_from,
-        .inbox_read = head->inbox_read,
-        .created_ms = head->created_ms,
-        .updated_ms = head->updated_ms,
-        .wake_ms = head->wake_ms,
-        .chain = head->chain,
-        .detail = pg_copy(a, head->detail),
-        .damage = arena_str(a, damage),
-        .owner = damage ? 0 : head->owner,
-    };
+    run_info info;
+    state_describe(&head->state, a, &info); /* the arena remembers if it runs out */
+    info.detail = pg_copy(a, head->detail);
+    info.owned = owned && !damage;
+    if (damage) {
+        info.status = RUN_QUARANTINED;
+        info.damage = arena_str(a, damage);
+        info.owner = 0;
+    }
+    return info;
 }
 
 pg_table pg_new_heads(pg_link *link)

@@ -4,6 +4,7 @@
 
 #include "journal/postgres/codec.h"
 #include "journal/postgres/table.h"
+#include "journal/rules.h"
 
 #define HEAD_COLUMNS \
     "number, owner, taken_from, due_ms, status, mail, id, workflow, name, parent, root, state, detail, ctid"
@@ -13,17 +14,8 @@ enum { HEAD_COLUMN_COUNT = 14 };
 _Static_assert(RUN_STATUS_COUNT == 9, "ALL_STATUSES lists them");
 
 typedef struct {
-    slice id, workflow, name, parent, root; /* parent is empty for a root */
-    uint64_t number;
-    run_status status;
-    bool cancel_requested;
-    uint32_t crashes;
-    uint64_t owner;      /* 0 unless it is running */
+    RUN_STATE;
     uint64_t taken_from; /* the dead owner that its last crash was counted for, until it makes progress */
-    uint64_t epoch, position, replay_from;
-    uint64_t inbox_read, inbox_written;
-    int64_t created_ms, updated_ms, wake_ms;
-    digest chain;
     slice detail;
 
     bool is_damaged;         /* then only its names and number are given, and may be wrong */
@@ -34,8 +26,6 @@ typedef struct {
 } pg_head;
 
 pg_head pg_head_of(const pg_rows *rows, int row);
-bool pg_head_has_ended(const pg_head *head);
-bool pg_head_has_mail(const pg_head *head);
 /* STORE_OK, or STORE_DAMAGED with the problem. */
 store_result pg_head_check(const pg_head *head, bool with_detail, problem *p);
 /* With `damage`, it shows as quarantined. */

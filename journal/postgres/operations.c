@@ -1,8 +1,6 @@
 /* Submit and commit. */
 #include "journal/postgres/batch.h"
 
-#include <inttypes.h>
-
 store_submission pg_submission_of(const store_op *op)
 {
     const store_commit *commit = &op->commit;
@@ -29,13 +27,6 @@ store_result pg_apply_submit(pg_batch *b, store_op *op)
     return result == STORE_OK ? pg_change_rows(b, op->submit.changes, op->submit.change_count) : result;
 }
 
-static bool changes_head(const store_commit *commit, const pg_head *head)
-{
-    return commit->record_count > 0 || commit->blob_count > 0 || commit->status != RUN_RUNNING ||
-           commit->inbox_read != head->inbox_read || (commit->progress && head->crashes > 0) ||
-           (commit->replay_from && commit->replay_from != head->replay_from) || commit->detail.data;
-}
-
 static store_result advance(pg_batch *b, const store_commit *commit, pg_head *head)
 {
     pg_change_head(b, head);
@@ -50,13 +41,8 @@ static store_result advance(pg_batch *b, const store_commit *commit, pg_head *he
                    sizeof(pg_span));
     head->inbox_read = commit->inbox_read;
     if (commit->progress)
-        head->taken_from = head->crashes = 0;
-    if (commit->replay_from)
-        head->replay_from = commit->replay_from;
-    bool mail_wakes =
-        !(RUN_BIT(commit->status) & (RUN_ENDED | RUN_BIT(RUN_RUNNING) | RUN_BIT(RUN_QUARANTINED)));
-    pg_set_status(b, head, mail_wakes && pg_head_has_mail(head) ? RUN_QUEUED : commit->status,
-                  commit->wake_ms);
+        head->taken_from = 0;
+    state_commit(&head->state, commit, b->now_ms);
     b->sends_hint |= head->status != RUN_RUNNING;
     return pg_add_blobs(b, head, commit->blobs, commit->blob_count);
 }
@@ -81,19 +67,13 @@ store_result pg_apply_commit(pg_batch *b, store_op *op)
         return STORE_NOT_FOUND;
     if (pg_head_check(head, false, &b->reader.problem) != STORE_OK)
         return STORE_DAMAGED;
-    if (!b->owner || head->owner != b->owner || head->epoch != commit->epoch ||
-        head->position != commit->position)
-        return STORE_FENCED;
-    if (commit->inbox_read < head->inbox_read || commit->inbox_read > head->inbox_written) {
-        problem_set(&b->reader.problem,
-                    "run %s: a commit has read %" PRIu64 " commands, but that must be from %" PRIu64
-                    " to %" PRIu64,
-                    commit->run, commit->inbox_read, head->inbox_read, head->inbox_written);
-        return STORE_FAILED;
-    }
+    store_result result = state_check_commit(&head->state, commit, b->owner, &b->reader.problem);
+    if (result != STORE_OK)
+        return result;
     if (commit->require_empty_inbox && head->inbox_written > commit->inbox_read)
         return STORE_CONFLICT;
-    store_result result = changes_head(commit, head) ? advance(b, commit, head) : STORE_OK;
+    if (state_is_changed_by(&head->state, commit))
+        result = advance(b, commit, head);
     if (result == STORE_OK)
         result = pg_deliver_what_is_taken(b, commit->commands, commit->command_count);
     if (result == STORE_OK)

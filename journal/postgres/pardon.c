@@ -32,7 +32,7 @@ void pg_pardon(pg_batch *b, const uint64_t formers[PG_MOST_FORMERS])
     for (size_t cursor = 0; (head = map_next(&b->stage.heads, &cursor));) {
         head->changed = !head->is_damaged;
         if (is_among(head->owner, formers))
-            pg_set_status(b, head, RUN_QUEUED, 0);
+            state_set_status(&head->state, RUN_QUEUED, 0, 0, b->now_ms);
         if (is_among(head->taken_from, formers)) {
             head->crashes -= head->crashes > 0;
             head->taken_from = 0;

@@ -24,7 +24,7 @@ store_result pg_apply_purge(pg_batch *b, store_op *op)
         return STORE_NOT_FOUND;
     if (pg_head_check(head, false, &b->reader.problem) != STORE_OK)
         return STORE_DAMAGED;
-    if (!pg_head_has_ended(head))
+    if (!state_has_ended(&head->state))
         return STORE_CONFLICT;
     purge(b, head);
     return STORE_OK;
@@ -43,7 +43,7 @@ store_result pg_apply_family_purge(pg_batch *b, store_op *op)
             continue;
         if (pg_head_check(head, false, &b->reader.problem) != STORE_OK)
             return STORE_DAMAGED;
-        if (!pg_head_has_ended(head) || head->updated_ms > op->family.unchanged_since_ms)
+        if (!state_has_ended(&head->state) || head->updated_ms > op->family.unchanged_since_ms)
             return STORE_CONFLICT;
         purge(b, head);
         count++;

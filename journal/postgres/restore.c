@@ -11,34 +11,6 @@ static bool number_is_taken(pg_batch *b, uint64_t number, slice id)
     return pg_number_is_taken(b, number, id);
 }
 
-static pg_head head_from(const run_info *run)
-{
-    slice id = slice_of(run->id);
-    bool is_parked =
-        run->status != RUN_QUEUED && run->status != RUN_RUNNING && !(RUN_BIT(run->status) & RUN_ENDED);
-    return (pg_head){id,
-                     slice_of(run->workflow),
-                     slice_of(run->name),
-                     slice_of(run->parent ? run->parent : ""),
-                     slice_of(run->root),
-                     run->number,
-                     run->status,
-                     run->cancel_requested,
-                     run->crashes,
-                     .owner = run->status == RUN_RUNNING ? PG_NOBODY : 0,
-                     .epoch = run->epoch,
-                     .replay_from = run->replay_from,
-                     .inbox_read = run->inbox_read,
-                     .inbox_written = run->inbox_read,
-                     .created_ms = run->created_ms,
-                     .updated_ms = run->updated_ms,
-                     .wake_ms = is_parked ? run->wake_ms : 0,
-                     .chain = hash_digest(&id, 1),
-                     .detail = run->detail,
-                     .exists = true,
-                     .changed = true};
-}
-
 static store_result restore_run(pg_batch *b, pg_head *head, const store_restore *restore)
 {
     const run_info *run = restore->run;
@@ -52,7 +24,8 @@ static store_result restore_run(pg_batch *b, pg_head *head, const store_restore 
         return STORE_FENCED;
     pg_change_head(b, head);
     if (!head->exists)
-        *head = head_from(run);
+        *head = (pg_head){
+            .state = state_of_copy(run, PG_NOBODY), .detail = run->detail, .exists = true, .changed = true};
     if (run->number > b->highest_number)
         b->highest_number = run->number;
     pg_append(b, head, restore->records, restore->record_count, NULL);

@@ -46,14 +46,6 @@ void pg_change_head(pg_batch *b, pg_head *head)
     head->changed = true;
 }
 
-void pg_set_status(pg_batch *b, pg_head *head, run_status status, int64_t wake_ms)
-{
-    head->status = status;
-    head->owner = status == RUN_RUNNING ? b->owner : 0;
-    head->wake_ms = status == RUN_QUEUED || status == RUN_RUNNING || pg_head_has_ended(head) ? 0 : wake_ms;
-    head->updated_ms = b->now_ms;
-}
-
 bool pg_is_alive(const pg_batch *b, uint64_t owner)
 {
     for (int i = 0; i < b->stage.living->count; i++)

@@ -7,10 +7,7 @@
 static void take_run(txn *t, const run_head *before, claimed_run *run)
 {
     run_head head = *before;
-    head.epoch++;
-    if (before->status == RUN_RUNNING && head.crashes < UINT32_MAX)
-        head.crashes++;
-    head_set_status(t, &head, RUN_RUNNING, 0);
+    state_claim(&head.state, t->kv.handle->owner, t->now_ms);
     store_record *records = NULL;
     head_describe(t, &head, &run->info);
     log_read(t, &head, head.replay_from, 0, &records, &run->record_count);
@@ -18,7 +15,7 @@ static void take_run(txn *t, const run_head *before, claimed_run *run)
     inbox_list(t, &head, head.inbox_read, &run->inbox, &run->inbox_count);
     if (txn_forgive(t)) {
         *run = (claimed_run){0};
-        head_set_status(t, &head, RUN_QUARANTINED, 0);
+        state_set_status(&head.state, RUN_QUARANTINED, 0, 0, t->now_ms);
         head_describe_damage(t, head.number, &head, &run->info);
         run->damage = run->info.damage;
         t->sends_hint = true;

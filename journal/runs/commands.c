@@ -21,7 +21,7 @@ static target *add_target(txn *t, command_plan *plan, slice id, const run_head *
     if (!run || !map_put(&plan->targets, id, run))
         return txn_need(t, NULL);
     if (head)
-        *run = (target){true, head_has_ended(head), head->cancel_requested, false, head->root};
+        *run = (target){true, state_has_ended(&head->state), head->cancel_requested, false, head->root};
     return run;
 }
 
@@ -61,12 +61,9 @@ static store_result plan_mail(const store_command *command, target *run)
 {
     if (!run->exists)
         return STORE_NOT_FOUND;
-    if (run->ended)
-        return STORE_ENDED;
-    if (run->cancelled && (command->type == COMMAND_CANCEL || command->unless_cancelled))
-        return STORE_CANCELLED;
-    run->cancelled |= command->type == COMMAND_CANCEL;
-    return STORE_OK;
+    store_result result = command_verdict(command, run->ended, run->cancelled);
+    run->cancelled |= result == STORE_OK && command->type == COMMAND_CANCEL;
+    return result;
 }
 
 store_result commands_plan(txn *t, command_plan *plan, blob_plan *blobs, const store_command *command)
@@ -88,24 +85,9 @@ store_result commands_plan(txn *t, command_plan *plan, blob_plan *blobs, const s
 
 static void start(txn *t, const store_command *command, slice root)
 {
-    run_head head = {
-        .id = slice_of(command->run),
-        .workflow = slice_of(command->workflow),
-        .name = slice_of(command->name ? command->name : command->workflow),
-        .parent = slice_of(command->parent ? command->parent : ""),
-        .root = root,
-        .number = counters_next_run(t),
-        .replay_from = 1,
-        .created_ms = t->now_ms,
-    };
-    head.chain = hash_digest(&head.id, 1);
-    head_set_status(t, &head, command->past ? command->past->status : RUN_QUEUED, 0);
-    if (command->past) {
-        head.created_ms = command->past->created_ms;
-        head.updated_ms = command->past->updated_ms;
-        head.replay_from = command->past->replay_from;
+    run_head head = {.state = state_of_start(command, root, counters_next_run(t), t->now_ms)};
+    if (command->past)
         head.detail = body_store(t, command->past->detail);
-    }
     log_append(t, &head, command->records, command->record_count, NULL, command->blobs, command->blob_count);
     head_save(t, NULL, &head);
 }
@@ -119,10 +101,7 @@ static void post(txn *t, const store_command *command)
     }
     run_head head = before;
     inbox_add(t, &head, command);
-    head.cancel_requested |= command->type == COMMAND_CANCEL;
-    head.updated_ms = t->now_ms;
-    if (head.status != RUN_RUNNING && head.status != RUN_QUARANTINED)
-        head_set_status(t, &head, RUN_QUEUED, 0);
+    state_receive(&head.state, command, t->now_ms);
     head_save(t, &before, &head);
 }
 

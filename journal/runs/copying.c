@@ -68,31 +68,6 @@ void dump_rows(txn *t, const char *after, size_t limit, row_change **rows, size_
     *count = txn_ok(t) ? found_count : 0;
 }
 
-static run_head head_of(txn *t, const run_info *info)
-{
-    run_head head = {
-        .id = slice_of(info->id),
-        .workflow = slice_of(info->workflow),
-        .name = slice_of(info->name),
-        .parent = slice_of(info->parent ? info->parent : ""),
-        .root = slice_of(info->root),
-        .number = info->number,
-        .cancel_requested = info->cancel_requested,
-        .crashes = info->crashes,
-        .epoch = info->epoch,
-        .replay_from = info->replay_from,
-        .inbox_read = info->inbox_read,
-        .inbox_written = info->inbox_read,
-        .created_ms = info->created_ms,
-        .detail = body_store(t, info->detail),
-    };
-    head.chain = hash_digest(&head.id, 1);
-    head_set_status(t, &head, info->status, info->wake_ms);
-    head.owner = head.owner ? DEAD_OWNER : 0;
-    head.updated_ms = info->updated_ms;
-    return head;
-}
-
 static void add_commands(txn *t, run_head *head, const store_restore *restore)
 {
     int64_t now_ms = t->now_ms;
@@ -106,7 +81,9 @@ static void add_commands(txn *t, run_head *head, const store_restore *restore)
 /* `before` is NULL for the run's first part. */
 static void restore_run(txn *t, const store_restore *restore, const run_head *before)
 {
-    run_head head = before ? *before : head_of(t, restore->run);
+    run_head head = before ? *before
+                           : (run_head){.state = state_of_copy(restore->run, DEAD_OWNER),
+                                        .detail = body_store(t, restore->run->detail)};
     uint64_t last_run = counters_next_run(t) - 1;
     t->counters.last_run = last_run > head.number ? last_run : head.number;
     log_append(t, &head, restore->records, restore->record_count, NULL, restore->blobs, restore->blob_count);

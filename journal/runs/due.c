@@ -61,8 +61,7 @@ bool due_now(const due_search *s, const run_head *head)
 {
     if (head->status == RUN_RUNNING)
         return !txn_owner_is_alive(s->txn, head->owner);
-    return head->status == RUN_QUEUED || (head->wake_ms > 0 && head->wake_ms <= s->txn->now_ms) ||
-           (RUN_BIT(head->status) & s->claim->also_statuses);
+    return state_is_due(&head->state, s->claim, s->txn->now_ms);
 }
 
 static void add_candidate(due_search *s, uint64_t number, slice found_by)

@@ -168,7 +168,7 @@ static size_t list_index_keys(const run_head *head, index_key keys[MOST_INDEX_KE
     }
     if (head->status == RUN_RUNNING) {
         end_lane(key_add_number(key_begin(next_key(keys, &count, TABLE_DUE), KEY_OWNED), head->owner), head);
-        if (head_has_mail(head)) {
+        if (state_has_mail(&head->state)) {
             key *lane = key_begin(next_key(keys, &count, TABLE_DUE), KEY_OWNED_WITH_MAIL);
             end_lane(key_add_number(lane, head->owner), head);
         }
@@ -230,7 +230,7 @@ bool lane_next(txn *t, key *lane)
 static void update_indexes(txn *t, const run_head *before, const run_head *after)
 {
     if (before && after && before->status == after->status && before->owner == after->owner &&
-        before->wake_ms == after->wake_ms && head_has_mail(before) == head_has_mail(after))
+        before->wake_ms == after->wake_ms && state_has_mail(&before->state) == state_has_mail(&after->state))
         return;
     index_key old_keys[MOST_INDEX_KEYS];
     index_key new_keys[MOST_INDEX_KEYS];
@@ -250,10 +250,6 @@ void head_save(txn *t, const run_head *before, const run_head *head)
     key number;
     bool was_running = before && before->status == RUN_RUNNING;
     bool is_running = head->status == RUN_RUNNING;
-    if (is_running && head->owner == t->kv.handle->owner)
-        held_keep(t, head);
-    else if (was_running)
-        held_drop(t, head->id);
     if (is_running)
         put_head(t, TABLE_HOT, running_key(&k, head->id), head->id, head);
     else if (was_running)
@@ -264,6 +260,10 @@ void head_save(txn *t, const run_head *before, const run_head *head)
         txn_put(t, TABLE_IDS, key_add(key_begin(&k, 0), head->id),
                 key_slice(number_key(&number, head->number)));
     update_indexes(t, before, head);
+    if (txn_ok(t) && is_running && head->owner == t->kv.handle->owner)
+        held_keep(t, head);
+    else if (was_running)
+        held_drop(t, head->id);
 }
 
 void head_remove(txn *t, const run_head *head)
@@ -345,53 +345,10 @@ void head_check_indexes(txn *t, const run_head *head)
             txn_damaged(t, "it is missing from an index");
 }
 
-bool head_has_ended(const run_head *head)
-{
-    return (RUN_BIT(head->status) & RUN_ENDED) != 0;
-}
-
-bool head_has_mail(const run_head *head)
-{
-    return head->inbox_written > head->inbox_read;
-}
-
-void head_set_status(txn *t, run_head *head, run_status status, int64_t wake_ms)
-{
-    head->status = status;
-    head->owner = status == RUN_RUNNING ? t->kv.handle->owner : 0;
-    head->wake_ms = status == RUN_QUEUED || status == RUN_RUNNING || head_has_ended(head) ? 0 : wake_ms;
-    head->updated_ms = t->now_ms;
-}
-
-static const char *result_text(txn *t, slice text)
-{
-    return txn_copy(t, t->results, text).data;
-}
-
 static void describe_without_detail(txn *t, const run_head *head, run_info *info)
 {
-    *info = (run_info){
-        .id = result_text(t, head->id),
-        .workflow = result_text(t, head->workflow),
-        .parent = head->parent.len ? result_text(t, head->parent) : NULL,
-        .number = head->number,
-        .status = head->status,
-        .owned = head->status == RUN_RUNNING && txn_owner_is_alive(t, head->owner),
-        .cancel_requested = head->cancel_requested,
-        .crashes = head->crashes,
-        .epoch = head->epoch,
-        .position = head->position,
-        .replay_from = head->replay_from,
-        .inbox_read = head->inbox_read,
-        .created_ms = head->created_ms,
-        .updated_ms = head->updated_ms,
-        .wake_ms = head->wake_ms,
-        .chain = head->chain,
-        .detail = {"", 0},
-        .owner = head->owner,
-    };
-    info->name = slice_equal(head->name, head->workflow) ? info->workflow : result_text(t, head->name);
-    info->root = slice_equal(head->root, head->id) ? info->id : result_text(t, head->root);
+    txn_need(t, state_describe(&head->state, t->results, info) ? info : NULL);
+    info->owned = head->status == RUN_RUNNING && txn_owner_is_alive(t, head->owner);
 }
 
 void head_describe(txn *t, const run_head *head, run_info *info)
@@ -429,5 +386,5 @@ void head_describe_damage(txn *t, uint64_t number, const run_head *head_if_whole
     }
     head.status = RUN_QUARANTINED;
     describe_without_detail(t, &head, info);
-    info->damage = result_text(t, slice_of(why.message));
+    info->damage = txn_copy(t, t->results, slice_of(why.message)).data;
 }

@@ -2,20 +2,12 @@
  * and only head_save and head_remove change them. A head's bytes last until the end of the operation. */
 #pragma once
 
+#include "journal/rules.h"
 #include "journal/runs/body.h"
 
 typedef struct {
-    slice id, workflow, name, parent, root; /* parent is empty for a root */
-    uint64_t number;
-    run_status status;
-    bool cancel_requested;
-    uint32_t crashes;
-    uint64_t owner; /* 0 unless it is running */
-    uint64_t epoch, position, replay_from;
-    uint64_t inbox_read, inbox_written;
+    RUN_STATE;
     uint64_t last_entry, last_milestone; /* in the log; 0 for none */
-    int64_t created_ms, updated_ms, wake_ms;
-    digest chain;
     stored_body detail;
 } run_head;
 
@@ -35,11 +27,6 @@ bool head_search(txn *t, slice id, run_head *head);
 void head_remove_damaged_id(txn *t, uint64_t number);
 /* Damages the transaction unless the run's id and every index that should lead to it do. */
 void head_check_indexes(txn *t, const run_head *head);
-
-/* Gives the status, with the owner and the time to wake that go with it. */
-void head_set_status(txn *t, run_head *head, run_status status, int64_t wake_ms);
-bool head_has_ended(const run_head *head);
-bool head_has_mail(const run_head *head);
 
 void head_describe(txn *t, const run_head *head, run_info *info);
 /* After txn_forgive: what can still be said of a run whose head, or else whose detail, is damaged. */

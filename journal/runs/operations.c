@@ -6,8 +6,6 @@
 #include "journal/runs/log.h"
 #include "journal/runs/rows.h"
 
-#include <inttypes.h>
-
 typedef struct {
     blob_plan blobs;
     command_plan commands;
@@ -72,13 +70,6 @@ static store_result plan_commit(txn *t, const store_commit *commit, const run_he
     return rows_plan(t, &p->rows, &p->blobs, commit->changes, commit->change_count);
 }
 
-static bool changes_head(const store_commit *commit, const run_head *head)
-{
-    return commit->record_count > 0 || commit->blob_count > 0 || commit->status != RUN_RUNNING ||
-           commit->inbox_read != head->inbox_read || (commit->progress && head->crashes > 0) ||
-           (commit->replay_from && commit->replay_from != head->replay_from) || commit->detail.data;
-}
-
 /* What is new is stored before the old is let go of, so that a text which both hold is not written again. */
 static void advance(txn *t, const store_commit *commit, run_head *head)
 {
@@ -90,14 +81,7 @@ static void advance(txn *t, const store_commit *commit, run_head *head)
         body_release(t, before.detail);
     }
     inbox_consume(t, head, commit->inbox_read);
-    if (commit->progress)
-        head->crashes = 0;
-    if (commit->replay_from)
-        head->replay_from = commit->replay_from;
-    bool mail_wakes =
-        !(RUN_BIT(commit->status) & (RUN_ENDED | RUN_BIT(RUN_RUNNING) | RUN_BIT(RUN_QUARANTINED)));
-    head_set_status(t, head, mail_wakes && head_has_mail(head) ? RUN_QUEUED : commit->status,
-                    commit->wake_ms);
+    state_commit(&head->state, commit, t->now_ms);
     head_save(t, &before, head);
     t->sends_hint |= head->status != RUN_RUNNING;
 }
@@ -108,21 +92,18 @@ store_result apply_commit(txn *t, store_op *op)
     run_head head;
     if (!head_find(t, slice_of(commit->run), &head))
         return STORE_NOT_FOUND;
-    if (head.owner != t->kv.handle->owner || head.epoch != commit->epoch || head.position != commit->position)
-        return STORE_FENCED;
-    if (commit->inbox_read < head.inbox_read || commit->inbox_read > head.inbox_written) {
-        txn_fail(t,
-                 "run %s: a commit has read %" PRIu64 " commands, but that must be from %" PRIu64
-                 " to %" PRIu64,
-                 commit->run, commit->inbox_read, head.inbox_read, head.inbox_written);
-        return STORE_FAILED;
-    }
+    problem why;
+    store_result result = state_check_commit(&head.state, commit, t->kv.handle->owner, &why);
+    if (result == STORE_FAILED)
+        txn_fail(t, "%s", why.message);
+    if (result != STORE_OK)
+        return result;
     plan p = {0};
-    store_result result = plan_commit(t, commit, &head, &p);
+    result = plan_commit(t, commit, &head, &p);
     if (result == STORE_CONFLICT)
         op->rows = rows_of_changes(t, commit->changes, commit->change_count);
     if (result == STORE_OK && has_room(t)) {
-        if (changes_head(commit, &head))
+        if (state_is_changed_by(&head.state, commit))
             advance(t, commit, &head);
         commands_deliver(t, &p.commands);
         rows_write(t, &p.rows);

@@ -19,7 +19,7 @@ store_result apply_purge(txn *t, store_op *op)
     run_head head;
     if (!head_find(t, slice_of(op->purge), &head))
         return STORE_NOT_FOUND;
-    if (!head_has_ended(&head))
+    if (!state_has_ended(&head.state))
         return STORE_CONFLICT;
     purge(t, &head);
     return STORE_OK;
@@ -36,7 +36,7 @@ static store_result check_family(txn *t, const store_family_purge *family, const
         }
         if (!slice_equal(head.root, slice_of(family->root)))
             return STORE_NOT_FOUND;
-        if (!head_has_ended(&head) || head.updated_ms > family->unchanged_since_ms)
+        if (!state_has_ended(&head.state) || head.updated_ms > family->unchanged_since_ms)
             return STORE_CONFLICT;
     }
     return numbers->len > 0 ? STORE_OK : STORE_NOT_FOUND;
@@ -96,7 +96,7 @@ store_result apply_discard(txn *t, store_op *op)
     blob_plan blobs = {0};
     command_plan commands = {0};
     row_plan rows = {0};
-    commands_plan_sender(t, &commands, &(run_head){id, .root = id, .status = RUN_CANCELLED});
+    commands_plan_sender(t, &commands, &(run_head){.id = id, .root = id, .status = RUN_CANCELLED});
     for (size_t i = 0; i < with->command_count && txn_ok(t); i++) {
         commands_plan(t, &commands, &blobs, &with->commands[i]);
         txn_forgive(t);

@@ -84,43 +84,24 @@ static planned_row *find_planned(txn *t, row_plan *plan, const row_change *chang
     return txn_ok(t) ? row : NULL;
 }
 
-static int64_t add_saturating(int64_t count, int64_t amount)
-{
-    int64_t sum = 0;
-    if (!__builtin_add_overflow(count, amount, &sum))
-        return sum;
-    return amount > 0 ? INT64_MAX : INT64_MIN;
-}
-
 static store_result plan_change(txn *t, planned_row *row, const blob_plan *blobs, const row_change *change)
 {
     stored_row *after = &row->after;
     bool exists = after->version > 0;
-    if (change->guard != ROW_ALWAYS && after->version != change->row.version)
-        return change->guard == ROW_REQUIRE_VERSION ? STORE_CONFLICT : STORE_OK;
-    if (change->action == ROW_TAKE && (!exists || after->count <= 0 || after->count < change->row.count))
-        return STORE_CONFLICT;
-    if (change->action == ROW_CREATE ? exists : !exists && change->action != ROW_PUT)
-        return STORE_OK;
+    row_outcome outcome = row_outcome_of(change, exists, after->version, after->count);
+    if (!outcome.changes)
+        return outcome.result;
     row->changed = true;
-    after->version++;
-    switch (change->action) {
-    case ROW_PUT:
-    case ROW_CREATE:
-        after->count = change->row.count;
+    after->version = outcome.version;
+    after->count = outcome.count;
+    if (change->action == ROW_PUT || change->action == ROW_CREATE) {
         row->filler = change;
         row->creator = exists ? row->creator : change;
         return blob_will_exist(t, blobs, &change->row.pin) ? STORE_OK : STORE_NOT_FOUND;
-    case ROW_DELETE:
+    }
+    if (change->action == ROW_DELETE) {
         *after = (stored_row){0};
         row->creator = row->filler = NULL;
-        break;
-    case ROW_ADD:
-        after->count = add_saturating(after->count, change->row.count);
-        break;
-    case ROW_TAKE:
-        after->count -= change->row.count;
-        break;
     }
     return STORE_OK;
 }

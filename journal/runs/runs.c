@@ -3,14 +3,11 @@
 
 #include "journal/backend.h"
 #include "journal/kv/owners.h"
+#include "journal/runs/batch.h"
 #include "journal/runs/copying.h"
-#include "journal/runs/counters.h"
-#include "journal/runs/held.h"
 #include "journal/runs/inbox.h"
 #include "journal/runs/lists.h"
-#include "journal/runs/load.h"
 #include "journal/runs/log.h"
-#include "journal/runs/operations.h"
 #include "journal/runs/rows.h"
 #include "journal/runs/verify.h"
 
@@ -29,208 +26,138 @@ static kv *tables_of(store *s)
     return ((runs_store *)s)->tables;
 }
 
-static store_result apply(txn *t, store_op *op, const char *seal)
-{
-    if (op->type == OP_RESTORE)
-        return *seal ? apply_restore(t, op) : STORE_CONFLICT;
-    if (*seal) {
-        txn_fail(t, "%s", seal);
-        return STORE_FAILED;
-    }
-    switch (op->type) {
-    case OP_SUBMIT:
-        return apply_submit(t, op);
-    case OP_CLAIM:
-        t->kv.handle->methods->enlist(t->kv.handle);
-        return apply_claim(t, op);
-    case OP_COMMIT:
-        return apply_commit(t, op);
-    case OP_PURGE_FAMILY:
-        return apply_family_purge(t, op);
-    case OP_DISCARD:
-        return apply_discard(t, op);
-    default:
-        return apply_purge(t, op);
-    }
-}
-
-/* False if the operation met an error that has spoilt the transaction. */
-static bool apply_or_refuse(txn *t, store_op *op, const char *seal)
-{
-    size_t writes_before = t->writes;
-    t->results = op->arena;
-    op_clear_results(op);
-    op->result = apply(t, op, seal);
-    arena_clear(&t->scratch);
-    if (txn_ok(t))
-        return true;
-    op_refuse(op, t->error, t->problem.message);
-    held_free(t->held); /* it may hold a head that was never written */
-    if (t->broken || t->writes != writes_before)
-        return false;
-    t->error = STORE_OK;
-    return true;
-}
-
-/* False if one operation spoilt the transaction, so that the batch must be tried again without it. That
- * takes damage or a lack of memory, and is rare enough not to be worth a nested transaction for each. */
-static bool try_batch(runs_store *s, store_op *const *ops, size_t count, int64_t now_ms)
-{
-    txn t;
-    if (txn_begin_writing(&t, s->tables, load_of(ops, count))) {
-        held_begin(&s->held, &t);
-        t.now_ms = now_ms;
-        char seal[STORE_SEAL_BYTES + 1];
-        seal_read(&t, seal);
-        bool spoilt = false;
-        for (size_t i = 0; i < count && !spoilt && txn_ok(&t); i++)
-            if (ops[i]->result != STORE_FAILED && ops[i]->result != STORE_DAMAGED)
-                spoilt = !apply_or_refuse(&t, ops[i], seal);
-        counters_save(&t);
-        txn_end(&t, true);
-        held_end(&s->held, &t);
-        if (txn_ok(&t))
-            return true;
-        if (spoilt && !(t.broken && t.error == STORE_FAILED))
-            return false;
-    }
-    for (size_t i = 0; i < count; i++)
-        if (ops[i]->result != STORE_FAILED)
-            op_refuse(ops[i], STORE_FAILED, t.problem.message);
-    return true;
-}
-
 static void runs_write(store *s, store_op *const *ops, size_t count, int64_t now_ms)
 {
     runs_store *self = (runs_store *)s;
     pthread_mutex_lock(&self->writing);
-    while (!try_batch(self, ops, count, now_ms))
-        continue;
+    batch_write(self->tables, &self->held, ops, count, now_ms);
     pthread_mutex_unlock(&self->writing);
 }
 
-static bool begin_read(txn *t, store *s, store_reader *r)
+typedef struct {
+    txn txn;
+    store_reader *reader;
+    bool begun;
+    const char *missing, *name; /* the kind of thing that was not found, if any, and its name */
+    run_head head;
+} reading;
+
+/* Whatever this returns, end_read follows. */
+static bool begin_read(reading *rd, store *s, store_reader *r)
 {
-    bool begun = txn_begin(t, tables_of(s), false);
-    t->results = r->arena;
-    if (!begun)
-        r->problem = t->problem;
-    return begun;
+    rd->reader = r;
+    rd->missing = NULL;
+    rd->begun = txn_begin(&rd->txn, tables_of(s), false);
+    rd->txn.results = r->arena;
+    return rd->begun;
 }
 
-/* `missing` is the kind of thing that was not found, or NULL. */
-static store_result end_read(txn *t, store_reader *r, const char *missing, const char *name)
+static bool expect(reading *rd, bool found, const char *kind, const char *name)
 {
-    if (txn_end(t, false) != STORE_OK) {
-        r->problem = t->problem;
-        return t->error;
+    rd->missing = found ? NULL : kind;
+    rd->name = name;
+    return found;
+}
+
+static bool begin_run_read(reading *rd, store *s, store_reader *r, const char *id)
+{
+    return begin_read(rd, s, r) && expect(rd, head_find(&rd->txn, slice_of(id), &rd->head), "run", id);
+}
+
+static store_result end_read(reading *rd)
+{
+    if (!rd->begun || txn_end(&rd->txn, false) != STORE_OK) {
+        rd->reader->problem = rd->txn.problem;
+        return rd->txn.error;
     }
-    if (missing)
-        problem_set(&r->problem, "there is no %s %s", missing, name);
-    return missing ? STORE_NOT_FOUND : STORE_OK;
+    if (rd->missing)
+        problem_set(&rd->reader->problem, "there is no %s %s", rd->missing, rd->name);
+    return rd->missing ? STORE_NOT_FOUND : STORE_OK;
 }
 
 static store_result runs_get_run(store *s, store_reader *r, const char *id, run_info *info)
 {
-    txn t;
-    run_head head;
-    if (!begin_read(&t, s, r))
-        return t.error;
-    bool found = head_find(&t, slice_of(id), &head);
-    if (found)
-        head_describe(&t, &head, info);
-    return end_read(&t, r, found ? NULL : "run", id);
+    reading rd;
+    if (begin_run_read(&rd, s, r, id))
+        head_describe(&rd.txn, &rd.head, info);
+    return end_read(&rd);
 }
 
 static store_result runs_list_runs(store *s, store_reader *r, const run_filter *filter, run_info **runs,
                                    size_t *count)
 {
-    txn t;
-    if (!begin_read(&t, s, r))
-        return t.error;
-    lists_runs(&t, filter, runs, count);
-    return end_read(&t, r, NULL, NULL);
+    reading rd;
+    if (begin_read(&rd, s, r))
+        lists_runs(&rd.txn, filter, runs, count);
+    return end_read(&rd);
 }
 
 static store_result runs_read(store *s, store_reader *r, const char *id, uint64_t from, size_t limit,
                               store_record **records, size_t *count)
 {
-    txn t;
-    run_head head;
-    if (!begin_read(&t, s, r))
-        return t.error;
-    bool found = head_find(&t, slice_of(id), &head);
-    if (found)
-        log_read(&t, &head, from, limit, records, count);
-    return end_read(&t, r, found ? NULL : "run", id);
+    reading rd;
+    if (begin_run_read(&rd, s, r, id))
+        log_read(&rd.txn, &rd.head, from, limit, records, count);
+    return end_read(&rd);
 }
 
 static store_result runs_list_rows(store *s, store_reader *r, const char *prefix, size_t limit,
                                    store_row **rows, size_t *count)
 {
-    txn t;
-    if (!begin_read(&t, s, r))
-        return t.error;
-    rows_list(&t, prefix, limit, rows, count);
-    return end_read(&t, r, NULL, NULL);
+    reading rd;
+    if (begin_read(&rd, s, r))
+        rows_list(&rd.txn, prefix, limit, rows, count);
+    return end_read(&rd);
 }
 
 static store_result runs_get_row(store *s, store_reader *r, const char *name, store_row *row)
 {
-    txn t;
-    if (!begin_read(&t, s, r))
-        return t.error;
-    rows_get(&t, name, row);
-    return end_read(&t, r, row->version ? NULL : "row", name);
+    reading rd;
+    if (begin_read(&rd, s, r)) {
+        rows_get(&rd.txn, name, row);
+        expect(&rd, row->version > 0, "row", name);
+    }
+    return end_read(&rd);
 }
 
 static store_result runs_read_blobs(store *s, store_reader *r, const digest *head, store_blob **blobs,
                                     size_t *count)
 {
-    txn t;
-    if (!begin_read(&t, s, r))
-        return t.error;
+    reading rd;
     char name[21];
-    digest_text(head, name, sizeof name - 1);
-    bool found = blobs_read(&t, head, blobs, count) == STORE_OK;
-    txn_blame(&t, "blob", slice_of(name));
-    return end_read(&t, r, found ? NULL : "blob", name);
+    if (begin_read(&rd, s, r)) {
+        digest_text(head, name, sizeof name - 1);
+        expect(&rd, blobs_read(&rd.txn, head, blobs, count) == STORE_OK, "blob", name);
+        txn_blame(&rd.txn, "blob", slice_of(name));
+    }
+    return end_read(&rd);
 }
 
 static store_result runs_read_kept(store *s, store_reader *r, const char *id, store_blob **blobs,
                                    size_t *count)
 {
-    txn t;
-    run_head head;
-    if (!begin_read(&t, s, r))
-        return t.error;
-    bool found = head_find(&t, slice_of(id), &head);
-    if (found)
-        log_read_kept(&t, &head, blobs, count);
-    return end_read(&t, r, found ? NULL : "run", id);
+    reading rd;
+    if (begin_run_read(&rd, s, r, id))
+        log_read_kept(&rd.txn, &rd.head, blobs, count);
+    return end_read(&rd);
 }
 
 static store_result runs_read_inbox(store *s, store_reader *r, const char *id, const inbox_entry **inbox,
                                     size_t *count)
 {
-    txn t;
-    run_head head;
-    if (!begin_read(&t, s, r))
-        return t.error;
-    bool found = head_find(&t, slice_of(id), &head);
-    if (found)
-        inbox_list(&t, &head, head.inbox_read, inbox, count);
-    return end_read(&t, r, found ? NULL : "run", id);
+    reading rd;
+    if (begin_run_read(&rd, s, r, id))
+        inbox_list(&rd.txn, &rd.head, rd.head.inbox_read, inbox, count);
+    return end_read(&rd);
 }
 
 static store_result runs_dump_rows(store *s, store_reader *r, const char *after, size_t limit,
                                    row_change **rows, size_t *count)
 {
-    txn t;
-    if (!begin_read(&t, s, r))
-        return t.error;
-    dump_rows(&t, after, limit, rows, count);
-    return end_read(&t, r, NULL, NULL);
+    reading rd;
+    if (begin_read(&rd, s, r))
+        dump_rows(&rd.txn, after, limit, rows, count);
+    return end_read(&rd);
 }
 
 static store_result runs_set_seal(store *s, const char *from, const char *to, problem *p)
@@ -250,14 +177,13 @@ static store_result runs_set_seal(store *s, const char *from, const char *to, pr
 
 static store_result runs_get_seal(store *s, store_reader *r, const char **text)
 {
-    txn t;
-    char seal[STORE_SEAL_BYTES + 1];
-    if (!begin_read(&t, s, r))
-        return t.error;
-    seal_read(&t, seal);
+    reading rd;
+    char seal[STORE_SEAL_BYTES + 1] = "";
+    if (begin_read(&rd, s, r))
+        seal_read(&rd.txn, seal);
     if (*seal)
-        *text = txn_copy(&t, r->arena, slice_of(seal)).data;
-    return end_read(&t, r, NULL, NULL);
+        *text = txn_copy(&rd.txn, r->arena, slice_of(seal)).data;
+    return end_read(&rd);
 }
 
 static store_result runs_list_owners(store *s, store_reader *r, store_owner **owners, size_t *count)
@@ -278,12 +204,11 @@ static store_standing runs_stand(store *s)
 
 static store_result runs_renew(store *s, store_reader *r, const char ***runs, size_t *count)
 {
-    txn t;
+    reading rd;
     tables_of(s)->methods->tidy(tables_of(s));
-    if (!begin_read(&t, s, r))
-        return t.error;
-    lists_owned_with_mail(&t, runs, count);
-    return end_read(&t, r, NULL, NULL);
+    if (begin_read(&rd, s, r))
+        lists_owned_with_mail(&rd.txn, runs, count);
+    return end_read(&rd);
 }
 
 static store_result runs_verify(store *s, store_check *check, problem *p)
