@@ -219,7 +219,7 @@ static void tell_parked(run *r)
 {
     run_status status = r->op.commit.stored_status;
     arena *a = &r->answers;
-    if (!r->world->notify || status_ended(status))
+    if (!r->world->heard || status_ended(status))
         return;
     if (r->fate == FATE_DROPPED && status != RUN_QUARANTINED) {
         const char *why = r->trouble ? val_failure_message(r->trouble) : "out of memory";

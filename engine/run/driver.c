@@ -276,17 +276,10 @@ const char *driver_name_running(driver *d, arena *a, const char **run_id)
     return name;
 }
 
-static void tell_nobody(void *data, const event *e)
-{
-    (void)data;
-    (void)e;
-}
-
 val driver_check(const world *w, arena *a, const claimed_run *history, val *warnings)
 {
     world listening = *w;
-    listening.notify = tell_nobody; /* so that the batch keeps its events */
-    listening.unheard = 0;
+    listening.heard = ALL_EVENTS; /* the batch keeps them, and nobody is told, since it is never committed */
     stage s = {&listening};
     run *r = run_new(&s, history, true);
     val failure = val_out_of_memory();

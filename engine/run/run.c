@@ -262,7 +262,7 @@ void run_keep_blob(run *r, store_blob blob)
 
 void run_emit(run *r, event_kind kind, const char *name, int64_t attempt, val value)
 {
-    if (!r->world->notify || (r->world->unheard & EVENT_BIT(kind)))
+    if (!(r->world->heard & EVENT_BIT(kind)))
         return;
     event e = {kind,       r->id, arena_str(&r->batch.arena, name), attempt, val_copy(&r->batch.arena, value),
                r->settings};

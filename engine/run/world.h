@@ -48,7 +48,7 @@ typedef struct {
     /* The effect is the host's until it gives it to driver_finished. */
     void (*launch)(void *data, effect *e);
     void (*stop)(void *data, effect *e);
-    void (*notify)(void *data, const event *e); /* NULL if nobody listens */
+    void (*notify)(void *data, const event *e);
     /* The run has left memory; `status` is what the store now says. */
     void (*released)(void *data, const char *root, run_status status);
 
@@ -69,5 +69,5 @@ typedef struct {
      * news. */
     void (*announce)(void *data, struct run *r, const char *what, const char *occasion, val about);
 
-    unsigned unheard; /* EVENT_BITs that nobody listens for */
+    unsigned heard; /* the EVENT_BITs that anyone listens for */
 } world;

@@ -1,105 +1,17 @@
 #include "sdk/host/pump.h"
 
-#include "engine/run/status.h"
-#include "sdk/flow/flow.h"
-#include "sdk/flow/step.h"
-#include "sdk/host/outlet.h"
-#include "sdk/host/plugins.h"
+#include "engine/scope/scope.h"
+#include "sdk/host/host.h"
+#include "sdk/host/world.h"
 #include "sdk/notify/notify.h"
 
 /* While a batch is being written turns are short, so that the next need not wait for one. */
 enum { RUNS_IN_A_SHORT_TURN = 64 };
 enum { CLAIM_AT_ONCE = 512, CLAIM_AGAIN_MS = 1000 };
 
-static int64_t now_ms(void *data)
-{
-    return host_now(data);
-}
-
-static uint64_t draw(void *data)
-{
-    pawl_host *h = data;
-    return h->ops->random(h);
-}
-
-static void launch(void *data, effect *e)
-{
-    pawl_host *h = data;
-    h->ops->launch(h, e);
-}
-
-static void stop(void *data, effect *e)
-{
-    pawl_host *h = data;
-    h->ops->stop(h, e);
-}
-
-static void notify(void *data, const event *e)
-{
-    outlet_notify(data, e);
-}
-
-static void released(void *data, const char *root, run_status status)
-{
-    pawl_host *h = data;
-    h->pump.claim_wanted |= status == RUN_QUEUED;
-    if (h->ops->released)
-        h->ops->released(h, root, status_ended(status));
-    board_fire(&h->board, root);
-}
-
-static scope_fn find_workflow(void *data, const char *name)
-{
-    return app_workflow(&((pawl_host *)data)->app, name);
-}
-
-static bool find_step(void *data, const char *name, action *act)
-{
-    const pawl_step_def *step = plugins_find_step(&((pawl_host *)data)->app, name);
-    if (step)
-        *act = step_action(step);
-    return step != NULL;
-}
-
-static store_result get_row(void *data, store_reader *r, const char *key, store_row *row)
-{
-    store *s = ((pawl_host *)data)->store;
-    store_result result;
-    do
-        result = store_get_row(s, r, key, row);
-    while (outlook_waits_out(s, result));
-    return result;
-}
-
-static store_result read_blobs(void *data, store_reader *r, const digest *head, store_blob **blobs,
-                               size_t *count)
-{
-    store *s = ((pawl_host *)data)->store;
-    store_result result;
-    do
-        result = store_read_blobs(s, r, head, blobs, count);
-    while (outlook_waits_out(s, result));
-    return result;
-}
-
-static store_result list_rows(void *data, store_reader *r, const char *prefix, size_t limit, store_row **rows,
-                              size_t *count)
-{
-    store *s = ((pawl_host *)data)->store;
-    store_result result;
-    do
-        result = store_list_rows(s, r, prefix, limit, rows, count);
-    while (outlook_waits_out(s, result));
-    return result;
-}
-
 bool pump_open(pump *p, pawl_host *host)
 {
-    *p = (pump){host,
-                {host, now_ms, draw, launch, stop, host->app.observers.len > 0 ? notify : NULL, released,
-                 find_workflow, find_step, guard_install, get_row, read_blobs, list_rows, notify_announce,
-                 ~host->app.heard},
-                .claim_wanted = true};
+    *p = (pump){host, world_of(host), .claim_wanted = true};
     ticker_look_soon(&p->ticker);
     p->driver = driver_new(&p->world);
     return p->driver != NULL;
