@@ -1,6 +1,6 @@
 #include "sdk/new_file.h"
 
-#include "engine/value/utf8.h"
+#include "journal/base/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,13 +11,8 @@
 
 static int write_and_sync(int fd, slice bytes)
 {
-    while (bytes.len > 0) {
-        ssize_t len = TEMP_FAILURE_RETRY(write(fd, bytes.data, bytes.len));
-        if (len <= 0)
-            return len < 0 ? errno : ENOSPC;
-        bytes = slice_from(bytes, (size_t)len);
-    }
-    return fsync(fd) == 0 ? 0 : errno;
+    int error = descriptor_write(fd, bytes);
+    return error || fsync(fd) == 0 ? error : errno;
 }
 
 /* A folder may be writable and not readable, and some file systems have nothing to sync. */

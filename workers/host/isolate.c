@@ -1,6 +1,7 @@
 #include "workers/host/isolate.h"
 
 #include "engine/value/pack.h"
+#include "journal/base/descriptor.h"
 #include "journal/base/limits.h"
 #include "workers/host/clock.h"
 
@@ -58,13 +59,7 @@ static _Noreturn void be_the_child(pawl_io *io)
                                 val_int(a, atomic_load(&e->billed_cost)),
                                 val_int(a, atomic_load(&e->billed_tokens))};
     buf packed = {0};
-    bool whole = val_pack_fields(&packed, fields, FIELDS);
-    for (size_t done = 0; whole && done < packed.len;) {
-        ssize_t written = write(OUTCOME_FD, packed.data + done, packed.len - done);
-        whole = written > 0 || errno == EINTR;
-        done += written > 0 ? (size_t)written : 0;
-    }
-    _exit(!whole);
+    _exit(!val_pack_fields(&packed, fields, FIELDS) || descriptor_write(OUTCOME_FD, buf_slice(&packed)) != 0);
 }
 
 static bool has_ended(pid_t child)
