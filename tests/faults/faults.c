@@ -1,6 +1,7 @@
 #include "tests/faults/faults.h"
 
 #include "journal/runs/runs.h"
+#include "tests/faults/allocator.h"
 #include "tests/unit/unit.h"
 
 #include <stdatomic.h>
@@ -64,25 +65,12 @@ static bool strikes(fault kind)
     return fails;
 }
 
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
+bool allocation_must_fail(void)
+{
+    return strikes(FAULT_ALLOCATION);
+}
+
 store *__real_runs_open(kv *handle, problem *p);
-
-void *__wrap_malloc(size_t size)
-{
-    return strikes(FAULT_ALLOCATION) ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return strikes(FAULT_ALLOCATION) ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *memory, size_t size)
-{
-    return strikes(FAULT_ALLOCATION) ? NULL : __real_realloc(memory, size);
-}
 
 static store_result begin(kv_txn *t)
 {

@@ -1,7 +1,9 @@
 """A loopback HTTP server that keeps the requests that it gets, and answers them with a function."""
 
+import contextlib
 import select
 import threading
+import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -49,18 +51,28 @@ class Exchange(BaseHTTPRequestHandler):
     def hang_up(self):
         self.close_connection = True
 
+    def pause(self, seconds):
+        """Raises ConnectionError if the client leaves. It sends nothing meanwhile, so readable means closed."""
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self.seen.hung_up = bool(select.select([self.connection], [], [], min(left, 0.05))[0])
+            if self.seen.hung_up or self.server.closing:
+                raise ConnectionError
+
     def stall(self):
-        """Until the client closes the connection. It sends nothing meanwhile, so readable means closed."""
-        while not self.server.closing and not self.seen.hung_up:
-            self.seen.hung_up = bool(select.select([self.connection], [], [], 0.05)[0])
+        """Until the client closes the connection."""
+        with contextlib.suppress(ConnectionError):
+            self.pause(float("inf"))
         self.hang_up()
 
 
 class Loopback(ThreadingHTTPServer):
     """Each answer is a function of the Exchange, or a body. The last one repeats."""
 
+    exchange_class = Exchange
+
     def __init__(self, *answers, port=0):
-        super().__init__(("127.0.0.1", port), Exchange)
+        super().__init__(("127.0.0.1", port), self.exchange_class)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answers, self.seen, self.closing = list(answers), [], False
 

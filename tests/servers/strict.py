@@ -8,12 +8,11 @@ Leaving the block raises if any request was refused, or came after the last repl
 """
 
 import json
-import select
 import threading
 import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from loopback import Exchange, Loopback
 from replies import Error, chat_event, chat_events, messages_event, messages_events, thinking_block
 from request_checks import Refused, check_chat, check_messages, need
 
@@ -37,17 +36,9 @@ class Request:
         return found
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *_):
-        pass
-
-    def do_POST(self):
-        text = self.rfile.read(int(self.headers["content-length"]))
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        request, reply, ids = self.server.admit(self.path, headers, text)
+class ModelExchange(Exchange):
+    def play(self):
+        request, reply, ids = self.server.admit(self.path, self.seen.headers, self.seen.body)
         try:
             if isinstance(reply, Error):
                 self.send_failure(reply)
@@ -55,26 +46,11 @@ class Handler(BaseHTTPRequestHandler):
                 self.stream(request, reply, ids)
         except ConnectionError:
             request.hung_up = time.time()
-            self.close_connection = True
+            self.hang_up()
 
     def send_failure(self, error):
-        body = json.dumps(error.body()).encode()
-        self.send_response(error.status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(body),
-            **error.headers,
-        }.items():
-            self.send_header(name, value() if callable(value) else value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def pause(self, seconds):
-        """The client sends nothing while it waits, so a readable socket is a closed one."""
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            if self.server.closing or select.select([self.connection], [], [], min(left, 0.1))[0]:
-                raise ConnectionError
+        headers = {name: value() if callable(value) else value for name, value in error.headers.items()}
+        self.reply(json.dumps(error.body()), error.status, {"Content-Type": "application/json"} | headers)
 
     def send_chunk(self, text):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
@@ -88,10 +64,7 @@ class Handler(BaseHTTPRequestHandler):
             events.append((chat_event if chat else messages_event)(Error(200).body()))
         self.pause(reply.silence)
         if events:
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
-            self.send_header("Transfer-Encoding", "chunked")
-            self.end_headers()
+            self.begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
         for event in events:
             self.send_chunk(event)
             gap = reply.gap() if callable(reply.gap) else reply.gap
@@ -100,29 +73,25 @@ class Handler(BaseHTTPRequestHandler):
             request.stalled = True
             self.pause(float("inf"))
         if reply.fault == "cut":
-            self.close_connection = True
+            self.hang_up()
         else:
             self.send_chunk("")
 
 
-class StrictServer(ThreadingHTTPServer):
+class StrictServer(Loopback):
     """A reply is a Reply, an Error, or a function from the Request to one of those."""
 
+    exchange_class = ModelExchange
+
     def __init__(self, *replies, key=None, port=0):
-        super().__init__(("127.0.0.1", port), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        super().__init__(ModelExchange.play, port=port)
+        self.url += "/v1"
         self.replies, self.key = list(replies), key
         self.requests, self.complaints, self.thoughts = [], [], {}
-        self.lock, self.closing = threading.Lock(), False
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
+        self.lock = threading.Lock()
 
     def __exit__(self, *_):
-        self.closing = True
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
         assert not self.complaints, f"the model server refused: {self.complaints}"
 
     def check(self, path, request):

@@ -1,6 +1,7 @@
 /* Fails the Nth allocation, and the Nth write to a table, for every N. Also counts the reads of claims and
  * lists, whose cost must not follow the size of the store. */
 #include "journal/runs/runs.h"
+#include "tests/faults/allocator.h"
 #include "tests/store/kit.h"
 
 #include <stdlib.h>
@@ -15,23 +16,9 @@ static bool is_next_to_fail(bool allocation)
     return allocation == allocations_fail && countdown > 0 && --countdown == 0;
 }
 
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-
-void *__wrap_malloc(size_t size)
+bool allocation_must_fail(void)
 {
-    return is_next_to_fail(true) ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return is_next_to_fail(true) ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *memory, size_t size)
-{
-    return is_next_to_fail(true) ? NULL : __real_realloc(memory, size);
+    return is_next_to_fail(true);
 }
 
 static store_result refuse(kv_txn *t)

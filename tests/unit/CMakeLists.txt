@@ -1,4 +1,4 @@
 # As in any other folder, but the allocator is wrapped so that a test can make it fail.
 file(GLOB programs CONFIGURE_DEPENDS test_*.c)
 pawl_cmocka_tests(unit "${programs}" "support.c;samples.c")
-target_link_options(unit_support INTERFACE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+target_link_libraries(unit_support PUBLIC failing_allocator)

@@ -2,6 +2,7 @@
 
 #include "engine/value/pack.h"
 #include "journal/base/limits.h"
+#include "tests/faults/allocator.h"
 
 #include <cJSON.h>
 #include <glob.h>
@@ -140,28 +141,9 @@ void on_scope_stack(void (*work)(void *), void *context)
 /* Counts down to the allocation that fails; 0 when none will. */
 static _Thread_local size_t until_failure;
 
-static bool fails_now(void)
+bool allocation_must_fail(void)
 {
     return until_failure > 0 && --until_failure == 0;
-}
-
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-
-void *__wrap_malloc(size_t size)
-{
-    return fails_now() ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return fails_now() ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *memory, size_t size)
-{
-    return fails_now() ? NULL : __real_realloc(memory, size);
 }
 
 void sweep_allocations(val (*work)(arena *a, val input), val input)

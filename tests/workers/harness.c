@@ -2,6 +2,7 @@
 
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
+#include "tests/faults/allocator.h"
 #include "tests/workers/canned.h"
 
 #include <stdlib.h>
@@ -20,28 +21,9 @@ static uint64_t deadline_ms;
 long allocations_left;
 bool allocations_spared;
 
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *old, size_t size);
-
-static bool must_fail(void)
+bool allocation_must_fail(void)
 {
     return !allocations_spared && allocations_left > 0 && --allocations_left == 0;
-}
-
-void *__wrap_malloc(size_t size)
-{
-    return must_fail() ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return must_fail() ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *old, size_t size)
-{
-    return must_fail() ? NULL : __real_realloc(old, size);
 }
 
 static void on_tick(uv_timer_t *timer)
