@@ -15,6 +15,7 @@ This package has the program, the C library with its headers, the manual and
 the examples. JavaScript skills need Node.js.]])
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/staged.cmake)
+set(CPACK_PAWL_INCLUDEDIR ${CMAKE_INSTALL_INCLUDEDIR})
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
