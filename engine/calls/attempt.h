@@ -24,7 +24,7 @@ struct action {
     const char *undo; /* the name of its undo step, or NULL */
     bool once, has_probe;
     bool has_fallback; /* out of attempts, or in place of `blocked`, it fails with ATTEMPT_UNAVAILABLE */
-    int64_t attempts, delay_ms, max_delay_ms; /* 0 for the defaults of pawl_retry_opts */
+    int64_t attempts, delay_ms, max_delay_ms; /* 0 for the defaults of pawl_retries */
     int64_t timeout_ms;                       /* 0 for none */
 
     /* A model's request is built only when it is sent, and the call's input just describes it. */

@@ -1,5 +1,5 @@
 /* Child runs. Parent and child talk through notes on each other's calls: the child sends "ask:CALL" for the
- * parent's handlers and "done" with its END, and the parent sends "reply". What the child must know of its
+ * parent's approvers and "done" with its END, and the parent sends "reply". What the child must know of its
  * parent is its family: {"call", "depth", "heard"?, "always"?, "budgets"?}. */
 #pragma once
 

@@ -2,17 +2,17 @@
 
 #include "engine/value/json.h"
 
-typedef struct handler {
-    struct handler *outer;
+typedef struct approver {
+    struct approver *outer;
     scope *home;
     const char *name;
     scope_fn fn;
     void *data;
-} handler;
+} approver;
 
 static const char *const VERDICT_NAMES[VERDICT_COUNT] = {"pass", "approve", "reject", "propagate"};
 
-val interrupt_answer(arena *a, verdict v, val value)
+val interrupt_vote(arena *a, verdict v, val value)
 {
     return val_object(a, "verdict", val_str(a, VERDICT_NAMES[v]), "value", value, NULL);
 }
@@ -27,28 +27,28 @@ static verdict verdict_of(val answer)
     return v;
 }
 
-void interrupt_handle(scope *c, const char *name, scope_fn fn, void *data)
+void interrupt_use_approver(scope *c, const char *name, scope_fn fn, void *data)
 {
     const char *copy = arena_str(&c->arena, name);
-    handler *h = ARENA_NEW(&c->arena, handler);
+    approver *h = ARENA_NEW(&c->arena, approver);
     scope_stop_if_troubled(c);
-    *h = (handler){c->handlers, c, copy, fn, data};
-    c->handlers = h;
+    *h = (approver){c->approvers, c, copy, fn, data};
+    c->approvers = h;
 }
 
 bool interrupt_is_heard(const scope *c)
 {
-    return c->handlers || val_is_true(val_get(c->run->family, "heard"));
+    return c->approvers || val_is_true(val_get(c->run->family, "heard"));
 }
 
-/* A handler works where it was installed, and not where the effect was raised. */
-static val ask_handler(scope *c, const handler *h, val raised)
+/* An approver works where it was installed, and not where approval was asked. */
+static val ask_approver(scope *c, const approver *h, val raised)
 {
     node *n = nest_spawn(
-        c, &(nested){{CALL_HANDLER, h->name, raised, .lenient = true}, h->fn, h->data, THREAD_COPY});
+        c, &(nested){{CALL_APPROVER, h->name, raised, .lenient = true}, h->fn, h->data, THREAD_COPY});
     if (n && n->waiter) {
         n->waiter->outer = h->home;
-        n->waiter->handlers = h->outer;
+        n->waiter->approvers = h->outer;
         n->waiter->budget = h->home->budget;
         n->waiter->thread = h->home->thread;
     }
@@ -56,9 +56,8 @@ static val ask_handler(scope *c, const handler *h, val raised)
     if (val_failed(answer))
         return answer;
     if (verdict_of(answer) == VERDICT_COUNT)
-        return val_fail(&c->arena, "invalid",
-                        "handler \"%s\" returned %s; it must return pawl_answer or null", h->name,
-                        json_excerpt(&c->arena, answer));
+        return val_fail(&c->arena, "invalid", "approver \"%s\" returned %s; it must return pawl_vote or null",
+                        h->name, json_excerpt(&c->arena, answer));
     return val_is_null(answer) ? answer : val_with(&c->arena, answer, "by", val_str(&c->arena, h->name));
 }
 
@@ -97,8 +96,8 @@ static val combine(val inner, val outer)
 val interrupt_hear(scope *c, val raised)
 {
     val answer = val_null();
-    for (const handler *h = c->handlers; h && !is_final(answer); h = h->outer)
-        answer = combine(answer, ask_handler(c, h, raised));
+    for (const approver *h = c->approvers; h && !is_final(answer); h = h->outer)
+        answer = combine(answer, ask_approver(c, h, raised));
     if (!is_final(answer) && val_is_true(val_get(c->run->family, "heard")))
         answer = combine(answer, ask_parent(c, raised));
     return answer;
@@ -128,7 +127,7 @@ static val ask_person(scope *c, const question *q)
     return rejection(c, val_str_or(val_get(decision, "by"), NULL), val_get(decision, "reason"));
 }
 
-/* Once a person has been asked, the answer is theirs, whatever handlers the code has gained since. */
+/* Once a person has been asked, the answer is theirs, whatever approvers the code has gained since. */
 static bool went_straight_to_a_person(const scope *c)
 {
     return node_note(c->node, "request") && !call_next(c);
@@ -140,14 +139,14 @@ static val approve(scope *c, val payload)
     arena *a = &c->arena;
     if (!interrupt_is_heard(c) || went_straight_to_a_person(c))
         return ask_person(c, q);
-    val raised = val_object(a, "effect", val_str(a, q->name), "message",
-                            val_text(a, slice_of(q->message ? q->message : "")), "data", payload, NULL);
+    val raised = val_object(a, "name", val_str(a, q->name), "message",
+                            val_text(a, slice_of(q->message ? q->message : "")), "payload", payload, NULL);
     val answer = val_refused(raised) ? raised : interrupt_hear(c, raised);
     val value = val_get(answer, "value");
     if (val_failed(answer))
         return answer;
     if (verdict_of(answer) == VERDICT_REJECT)
-        return rejection(c, arena_printf(a, "handler \"%s\"", val_str_or(val_get(answer, "by"), "")), value);
+        return rejection(c, arena_printf(a, "approver \"%s\"", val_str_or(val_get(answer, "by"), "")), value);
     if (verdict_of(answer) == VERDICT_APPROVE)
         return value ? value : payload;
     return ask_person(c, q);

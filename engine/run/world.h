@@ -54,8 +54,8 @@ typedef struct {
 
     scope_fn (*find_workflow)(void *data, const char *name);
     bool (*find_step)(void *data, const char *name, action *step);
-    /* Installs the handlers that a run's settings ask for on its top scope. */
-    void (*install_handlers)(scope *top);
+    /* Installs the approvers that a run's settings ask for on its top scope. */
+    void (*install_approvers)(scope *top);
 
     /* What is already on disk, as the store's functions of these names give it. */
     store_result (*get_row)(void *data, store_reader *r, const char *key, store_row *row);

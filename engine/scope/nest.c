@@ -91,7 +91,7 @@ static val run_workflow(scope *c, val input)
     scope_fn workflow = r->world->find_workflow(r->world->data, r->workflow);
     if (!workflow)
         call_diverge(c, call_next(c), "has no workflow \"%s\"", r->workflow);
-    r->world->install_handlers(c);
+    r->world->install_approvers(c);
     val limits = val_get(r->settings, "budget");
     return val_len(limits) > 0 ? budget_call(c, "run", workflow, input, limits) : workflow(c, input);
 }

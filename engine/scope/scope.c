@@ -39,7 +39,7 @@ static void inherit(scope *c, scope *parent)
     c->shielded = parent->shielded;
     c->undoing = parent->undoing;
     c->in_tool = parent->in_tool;
-    c->handlers = parent->handlers;
+    c->approvers = parent->approvers;
     c->budget = parent->budget;
     c->thread = parent->thread;
     list_push(&parent->children, &c->child_link);

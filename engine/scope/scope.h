@@ -14,7 +14,7 @@ typedef enum {
     WAIT_EFFECT,
     WAIT_DRAIN, /* for the next owner */
     WAIT_SHARE, /* for budget that others have reserved */
-    WAIT_REPLY, /* for the parent run's handlers */
+    WAIT_REPLY, /* for the parent run's approvers */
     /* People are shown the rest. */
     WAIT_APPROVAL,
     WAIT_IN_DOUBT,
@@ -72,7 +72,7 @@ struct pawl_ctx { // NOLINT(clang-analyzer-optin.performance.Padding): fields ar
     bool shielded; /* it, or a scope around it, is `always` */
     bool undoing, in_tool;
     const char *lock, *thread_name, *session;
-    struct handler *handlers;
+    struct approver *approvers;
     struct budget *budget;
     struct local *locals;
     struct deferred *deferred;

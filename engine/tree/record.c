@@ -14,7 +14,7 @@ const call_traits CALL_TRAITS[CALL_KIND_COUNT] = {
     [CALL_SPEND] = {"spend", .whole = true},
     [CALL_DRAFT] = {"draft", .whole = true},
     [CALL_APPROVAL] = {"approval", .scope = true, .whole = true},
-    [CALL_HANDLER] = {"handler", .scope = true},
+    [CALL_APPROVER] = {"approver", .scope = true},
     [CALL_CHILD] = {"child", .scope = true, .whole = true},
     [CALL_HEARING] = {"hearing", .scope = true},
     [CALL_SCOPE] = {"scope", .scope = true},

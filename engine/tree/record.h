@@ -52,7 +52,7 @@ typedef enum {
     CALL_SPEND = 8,
     CALL_DRAFT = 9,
     CALL_APPROVAL = 10,
-    CALL_HANDLER = 11,
+    CALL_APPROVER = 11,
     CALL_CHILD = 12,
     CALL_HEARING = 13,
     CALL_SCOPE = 14,

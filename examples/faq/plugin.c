@@ -80,5 +80,5 @@ static pawl_val answer(pawl_io *io, pawl_val request)
 
 void pawl_setup(pawl_app *app)
 {
-    pawl_add_model(app, "faq", answer);
+    pawl_add_model_client(app, "faq", answer);
 }

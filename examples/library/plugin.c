@@ -68,10 +68,10 @@ static pawl_val brief(pawl_ctx *c, pawl_val turn)
 
 void pawl_setup(pawl_app *app)
 {
-    pawl_add_handler(app,
-                     &(pawl_handler){.name = "opening_hours", .fn = opening_hours, .trace = "opening hours"});
-    pawl_add_handler(app, &(pawl_handler){.name = "brief", .fn = brief, .trace = "daily brief"});
+    pawl_add_handler(
+        app, &(pawl_handler_def){.name = "opening_hours", .fn = opening_hours, .trace = "opening hours"});
+    pawl_add_handler(app, &(pawl_handler_def){.name = "brief", .fn = brief, .trace = "daily brief"});
     pawl_add_handler(
         app,
-        &(pawl_handler){.name = "welcome", .fn = welcome, .trace = "first-chat welcome", .opener = true});
+        &(pawl_handler_def){.name = "welcome", .fn = welcome, .trace = "first-chat welcome", .opener = true});
 }

@@ -74,7 +74,7 @@ static pawl_val process_order(pawl_ctx *c, pawl_val order)
 
 void pawl_setup(pawl_app *app)
 {
-    pawl_set(app, "model", pawl_parse(SCRIPTED_MODEL));
+    pawl_set_setting(app, "model", pawl_parse(SCRIPTED_MODEL));
     pawl_add_step(app, &refund); /* undo steps are found by name after a restart */
     pawl_add_workflow(app, "order", process_order);
 }

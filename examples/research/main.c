@@ -53,9 +53,9 @@ static const pawl_step_def search = {.name = "search", .fn = search_notes};
 
 static pawl_val answer_question(pawl_ctx *c, pawl_val question)
 {
-    const pawl_tool tool = {.description = "Gives the lines of the notes that hold a word.",
-                            .parameters = SEARCH_SCHEMA,
-                            .step = &search};
+    const pawl_tool_def tool = {.description = "Gives the lines of the notes that hold a word.",
+                                .parameters = SEARCH_SCHEMA,
+                                .step = &search};
     pawl_val answer = pawl_llm(c, "answer",
                                &(pawl_llm_opts){.system = "Answer briefly, from the notes alone.",
                                                 .input = question,
@@ -96,7 +96,7 @@ static pawl_val research(pawl_ctx *c, pawl_val input)
 
 void pawl_setup(pawl_app *app)
 {
-    pawl_set(app, "model", pawl_parse(SCRIPTED_MODEL));
+    pawl_set_setting(app, "model", pawl_parse(SCRIPTED_MODEL));
     pawl_add_workflow(app, "research", research);
 }
 

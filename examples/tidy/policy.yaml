@@ -1,3 +1,3 @@
 # For unattended runs: pawl run agent.yaml --policy policy.yaml
-- effect: delete_logs
+- request: delete_logs
   action: approve

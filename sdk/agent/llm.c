@@ -217,7 +217,7 @@ void pawl_say(pawl_ctx *c, pawl_role role, const char *text)
     say(c, __func__, role, text, false);
 }
 
-void pawl_queue(pawl_ctx *c, pawl_role role, const char *text)
+void pawl_say_after(pawl_ctx *c, pawl_role role, const char *text)
 {
     say(c, __func__, role, text, true);
 }

@@ -34,7 +34,7 @@ static size_t find(const toolbox *box, const char *name)
 static val offer_all(toolbox *box, arena *a, size_t count, map *names)
 {
     for (size_t i = 0; i < count; i++) {
-        const pawl_tool *tool = box->tools ? &box->tools[i] : NULL;
+        const pawl_tool_def *tool = box->tools ? &box->tools[i] : NULL;
         const char *name = !tool ? NULL : tool->name ? tool->name : tool->step ? tool->step->name : NULL;
         if (!name || !call_name_is_valid(name) || !tool->step == !tool->workflow)
             return val_fail(a, "invalid", "tool %zu needs a name, and either a step or a workflow", i + 1);
@@ -58,7 +58,7 @@ static val offer_all(toolbox *box, arena *a, size_t count, map *names)
     return NULL;
 }
 
-val toolbox_open(toolbox *box, arena *a, const pawl_tool *tools, size_t count)
+val toolbox_open(toolbox *box, arena *a, const pawl_tool_def *tools, size_t count)
 {
     map names = {0};
     *box = (toolbox){tools};
@@ -96,7 +96,7 @@ static val run_tool(scope *c, val arguments)
     if (val_get(t->call, "unparsed"))
         return val_fail(a, "invalid", "the arguments are not a JSON object: %s",
                         val_str_or(val_get(t->call, "error"), ""));
-    const pawl_tool *tool = &t->box->tools[index];
+    const pawl_tool_def *tool = &t->box->tools[index];
     val schema = tool->unchecked ? val_bool(true) : val_get(val_at(t->box->offered, index), "parameters");
     val misfit = schema_validate(a, schema, arguments);
     if (misfit)
@@ -104,7 +104,7 @@ static val run_tool(scope *c, val arguments)
     c->in_tool = true;
     scope_set_local(c, "config", tool->config);
     if (tool->ask)
-        arguments = guard_approve(c, c->name, arguments, &(pawl_approve_opts){tool->description}, schema);
+        arguments = approval_ask(c, c->name, arguments, &(pawl_approve_opts){tool->description}, schema);
     if (val_failed(arguments))
         return arguments;
     return tool->step ? pawl_step(c, tool->step, arguments) : tool->workflow(c, arguments);

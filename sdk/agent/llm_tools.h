@@ -4,12 +4,12 @@
 #include "sdk/flow/flow.h"
 
 typedef struct {
-    const pawl_tool *tools;
+    const pawl_tool_def *tools;
     val offered; /* as a request holds them, in the same order; NULL if there are none */
 } toolbox;
 
 /* NULL, or why these tools cannot be offered. */
-val toolbox_open(toolbox *box, arena *a, const pawl_tool *tools, size_t count);
+val toolbox_open(toolbox *box, arena *a, const pawl_tool_def *tools, size_t count);
 /* True if every one of the calls is to a tool that is meant for polling. */
 bool toolbox_only_polls(const toolbox *box, val calls);
 /* Runs the calls side by side, and adds a result for each to the thread, whatever happens. Returns NULL, or

@@ -212,7 +212,7 @@ static val check_schema_in(const field_place *at, val v)
 static const field OPENAI[] = {COMMON_FIELDS, SERVER_FIELDS, {"max_tokens_field", check_limit_field}, {0}};
 static const field ANTHROPIC[] = {COMMON_FIELDS, SERVER_FIELDS, {"api_version", check_version}, {0}};
 static const field CUSTOM[] = {COMMON_FIELDS,
-                               {"client", field_line, "the name that pawl_add_model was given"},
+                               {"client", field_line, "the name that pawl_add_model_client was given"},
                                {"name", field_line},
                                {"options", field_any},
                                {"max_concurrent", check_count},

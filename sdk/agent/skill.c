@@ -82,7 +82,7 @@ static val ask(scope *c, const char *name, val tool, val question)
     const pawl_approve_opts opts = {val_slice(request_text(a, tool, question)).data,
                                     val_int_or(val_get(tool, "approval_timeout_ms"), 0)};
     /* The skill hears only yes or no, and would act on its own payload in place of an edited one. */
-    val decision = guard_approve(c, name, payload, &opts, val_object(a, "const", payload, NULL));
+    val decision = approval_ask(c, name, payload, &opts, val_object(a, "const", payload, NULL));
     bool refused = val_failed_as(decision, "rejected") || val_failed_as(decision, "expired");
     if (val_failed(decision) && !(refused && pawl_catch(c)))
         return decision;

@@ -91,8 +91,8 @@ static row policy_row(arena *a, const node *n, val result)
                  val_str(a, node_name(a, n)),
                  verdict ? verdict : val_str(a, "pass"),
                  val_kind_of(reason) == VAL_STR ? reason : NULL,
-                 .digest = digest_of(a, val_get(raised, "data")),
-                 val_object(a, "effect", val_get(raised, "effect"), NULL),
+                 .digest = digest_of(a, val_get(raised, "payload")),
+                 val_object(a, "name", val_get(raised, "name"), NULL),
                  !asked_a_model_or_person(n)};
 }
 
@@ -149,7 +149,7 @@ static row row_of(arena *a, const node *n, const store_record *record)
         val_is_str(record_field(a, record->body, NOTE_TAG), "decision"))
         return resolution_row(a, n, record_field(a, record->body, NOTE_VALUE));
     if (record->type != RECORD_END ||
-        (n->kind != CALL_APPROVAL && n->kind != CALL_CHECK && n->kind != CALL_HANDLER))
+        (n->kind != CALL_APPROVAL && n->kind != CALL_CHECK && n->kind != CALL_APPROVER))
         return (row){0};
     val result = record_field(a, record->body, END_RESULT);
     if (n->kind == CALL_APPROVAL)

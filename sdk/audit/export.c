@@ -1,6 +1,7 @@
 /* An exported audit: lines of JSON, which are a heading, the rows and a seal. Each row has the digest of the
  * line before it, and the seal signs the digest of the line before itself. Digests are of a line's exact
  * bytes, so nothing depends on how a reader parses JSON. */
+#include "sdk/audit/export.h"
 #include "engine/run/status.h"
 #include "engine/value/json.h"
 #include "sdk/audit/audit.h"
@@ -69,7 +70,7 @@ static val export(dossier *d)
     return text;
 }
 
-pawl_val pawl_audit_export(pawl_host *h, const char *run_id, const char *secret_key)
+val audit_export(pawl_host *h, const char *run_id, const char *secret_key)
 {
     return dossier_read(h, __func__, run_id, export, secret_key);
 }
@@ -138,7 +139,7 @@ static val verify(arena *a, slice text, const unsigned char *public)
     return broken(&r, "no seal follows; the end was cut off");
 }
 
-pawl_val pawl_audit_verify(pawl_val exported, const char *public_key)
+val audit_verify(val exported, const char *public_key)
 {
     arena *out = frame_arena(), a = {0};
     if (!out)

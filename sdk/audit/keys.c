@@ -51,7 +51,7 @@ val key_read(arena *a, key_kind kind, const char *pem, unsigned char bytes[KEY_B
     return NULL;
 }
 
-pawl_val pawl_audit_keygen(void)
+val audit_keygen(void)
 {
     arena *a = frame_arena();
     if (!a)

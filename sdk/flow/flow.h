@@ -16,7 +16,7 @@ val flow_schema(arena *a, const char *text, const char *whose);
 
 /* NULL if a run can have these settings; else an "invalid" failure. */
 val settings_check(arena *a, val settings);
-/* Installs the handler that the run's setting "policy" asks for. */
-void guard_install(scope *top);
+/* Installs the approver that the run's setting "policy" asks for. */
+void approval_use_run_policy(scope *top);
 /* pawl_approve, with the schema parsed. */
-val guard_approve(scope *c, const char *name, val payload, const pawl_approve_opts *opts, val schema);
+val approval_ask(scope *c, const char *name, val payload, const pawl_approve_opts *opts, val schema);

@@ -9,7 +9,7 @@ typedef struct {
     val settings; /* more members for the executor, which may change under a waiting run */
     int64_t timeout_ms, max_output_bytes; /* 0 for the usual */
     bool once;
-    pawl_retry_opts retry;
+    pawl_retries retry;
 } outside;
 
 /* The effect's input has all of these, with "timeout_ms", "max_output_bytes" and "hide". */

@@ -59,7 +59,7 @@ static val check_globs(rule_place p, slice key, val globs, bool of_field)
                           of_field ? "; name an inner field with dots, as in file.path" : "");
         slice text = val_slice(glob);
         if (!of_field && (text.len == 0 || text.data[0] == ' ' || text.data[text.len - 1] == ' '))
-            return refuse(p, "the effect %s is empty or has a space at one end; write just its name",
+            return refuse(p, "the request %s is empty or has a space at one end; write just its name",
                           json_excerpt(p.arena, glob));
         const char *fault = policy_glob_fault(text);
         if (fault)
@@ -99,13 +99,13 @@ static val check_word(rule_place p, const char *what, slice word, const char *co
 
 static val check_member(rule_place p, slice key, val member)
 {
-    static const char *const keys[] = {"effect", "match", "action", "reason"};
+    static const char *const keys[] = {"request", "match", "action", "reason"};
     static const char *const actions[] = {"approve", "reject", "propagate"};
     rule_place here = inside(p, key);
-    val unknown = check_word(here, "key", key, keys, COUNT_OF(keys), "effect, match, action or reason");
+    val unknown = check_word(here, "key", key, keys, COUNT_OF(keys), "request, match, action or reason");
     if (unknown)
         return unknown;
-    if (strcmp(key.data, "effect") == 0)
+    if (strcmp(key.data, "request") == 0)
         return check_globs(p, key, member, false);
     if (strcmp(key.data, "match") == 0)
         return check_fields(here, member);
@@ -251,24 +251,24 @@ static val field_of(val data, slice field)
     return data;
 }
 
-static bool rule_matches(matcher *m, val rule, slice effect, val data)
+static bool rule_matches(matcher *m, val rule, slice request, val data)
 {
-    val effects = val_get(rule, "effect"), match = val_get(rule, "match");
-    bool matches = !effects;
-    for (size_t i = 0; !matches && i < choice_count(effects); i++)
-        matches = policy_glob_matches(val_slice(choice_at(effects, i)), effect);
+    val requests = val_get(rule, "request"), match = val_get(rule, "match");
+    bool matches = !requests;
+    for (size_t i = 0; !matches && i < choice_count(requests); i++)
+        matches = policy_glob_matches(val_slice(choice_at(requests, i)), request);
     m->approving = val_is_str(val_get(rule, "action"), "approve");
     for (size_t i = 0; matches && i < val_len(match); i++)
         matches = field_matches(m, val_at(match, i), field_of(data, val_key_at(match, i)));
     return matches;
 }
 
-val policy_match(arena *a, val rules, const char *effect, val data)
+val policy_match(arena *a, val rules, const char *request, val data)
 {
     matcher m = {0};
     val found = NULL;
     for (size_t i = 0; i < val_len(rules) && !found; i++)
-        if (rule_matches(&m, val_at(rules, i), slice_of(effect), data))
+        if (rule_matches(&m, val_at(rules, i), slice_of(request), data))
             found = val_at(rules, i);
     bool failed = m.glob.failed || m.tidy.failed || m.resolved.failed;
     a->failed |= failed;

@@ -1,5 +1,5 @@
-/* Policies: lists of rules that answer approvals by effect and by the fields of their data. A rule is
- * {effect?: globs, match?: {dotted field: globs}, action: approve|reject|propagate, reason?}. Where a value
+/* Policies: lists of rules that answer approvals by request and by the fields of their data. A rule is
+ * {request?: globs, match?: {dotted field: globs}, action: approve|reject|propagate, reason?}. Where a value
  * can be read in several ways, an approving rule must match all of them, and any other rule just one. */
 #pragma once
 
@@ -10,4 +10,4 @@
 val policy_check(arena *a, val rules);
 
 /* The first of the checked `rules` that matches, or NULL. Out of memory it returns a failure. */
-val policy_match(arena *a, val rules, const char *effect, val data);
+val policy_match(arena *a, val rules, const char *request, val data);

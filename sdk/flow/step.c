@@ -9,7 +9,7 @@
 
 enum { USUAL_COMMAND_TIMEOUT_MS = 60000 };
 
-static action with_retries(action act, const pawl_retry_opts *retry)
+static action with_retries(action act, const pawl_retries *retry)
 {
     act.attempts = retry->attempts;
     act.delay_ms = retry->delay_ms;
@@ -117,11 +117,11 @@ static val probe(pawl_io *io, const pawl_step_def *step)
     val result = NULL;
     pawl_resolution resolution = step->probe(io, e->input, &result);
     if (frame_current()->error)
-        resolution = PAWL_UNKNOWN;
-    e->verdict = resolution == PAWL_DONE || resolution == PAWL_FAIL ? EFFECT_FINAL
-                 : resolution == PAWL_RETRY                         ? EFFECT_MAY_RETRY
-                                                                    : EFFECT_UNKNOWN;
-    if (resolution == PAWL_FAIL && !val_failed(result))
+        resolution = PAWL_RESOLVE_UNKNOWN;
+    e->verdict = resolution == PAWL_RESOLVE_DONE || resolution == PAWL_RESOLVE_FAIL ? EFFECT_FINAL
+                 : resolution == PAWL_RESOLVE_RETRY                                 ? EFFECT_MAY_RETRY
+                                                                                    : EFFECT_UNKNOWN;
+    if (resolution == PAWL_RESOLVE_FAIL && !val_failed(result))
         return val_fail(&e->arena, "in_doubt", "step \"%s\" was in doubt, and its probe failed it", e->name);
     return result;
 }

@@ -140,7 +140,7 @@ pawl_val pawl_checkpoint(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val inp
                                    o.repeat_once);
 }
 
-pawl_val pawl_restore(pawl_ctx *c, const char *name, pawl_val input)
+pawl_val pawl_restore_checkpoint(pawl_ctx *c, const char *name, pawl_val input)
 {
     val bad = check_name(c, __func__, name);
     return bad ? bad : repeat_restore(c, name, input);
@@ -152,7 +152,7 @@ pawl_val pawl_sleep(pawl_ctx *c, int64_t duration_ms)
     return bad ? bad : simple_sleep(c, duration_ms > 0 ? duration_ms : 0);
 }
 
-pawl_val pawl_receive(pawl_ctx *c, const char *name, const pawl_receive_opts *opts)
+pawl_val pawl_receive_signal(pawl_ctx *c, const char *name, const pawl_receive_opts *opts)
 {
     val bad = flow_misuse(c, __func__);
     if (!bad && opts && opts->timeout_ms < 0)
@@ -160,7 +160,7 @@ pawl_val pawl_receive(pawl_ctx *c, const char *name, const pawl_receive_opts *op
     return bad ? bad : simple_receive(c, name, opts ? opts->timeout_ms : 0);
 }
 
-pawl_val pawl_send(pawl_ctx *c, const char *run_id, const char *name, pawl_val value)
+pawl_val pawl_send_signal(pawl_ctx *c, const char *run_id, const char *name, pawl_val value)
 {
     val bad = flow_misuse(c, __func__);
     if (!bad && !call_name_is_valid(run_id))

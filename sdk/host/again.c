@@ -91,9 +91,9 @@ static val retry(revisit *v)
     return failure ? failure : queued_from(a, info->id, w.from);
 }
 
-pawl_val pawl_retry(pawl_host *h, const char *run_id, const pawl_rerun_opts *opts)
+pawl_val pawl_retry(pawl_host *h, const char *run_id, const pawl_retry_opts *opts)
 {
-    return revisit_run(h, __func__, run_id, &(revisit){.opts = opts ? *opts : (pawl_rerun_opts){0}}, retry);
+    return revisit_run(h, __func__, run_id, &(revisit){.opts.repeat_once = opts && opts->repeat_once}, retry);
 }
 
 /* The new run keeps the conversations alive too, so that purging the old one takes nothing from it. */

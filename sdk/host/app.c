@@ -69,11 +69,11 @@ void *pawl_app_state(pawl_app *app)
     return app->state;
 }
 
-void pawl_set(pawl_app *app, const char *name, pawl_val value)
+void pawl_set_setting(pawl_app *app, const char *name, pawl_val value)
 {
     arena *a = &app->arena;
     if (!call_name_is_valid(name))
-        app_note_mistake(app, val_fail(a, "invalid", "pawl_set needs a name"));
+        app_note_mistake(app, val_fail(a, "invalid", "pawl_set_setting needs a name"));
     else if (val_failed(value))
         app_note_mistake(app,
                          val_fail(a, "invalid", "the setting \"%s\": %s", name, val_failure_message(value)));

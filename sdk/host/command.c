@@ -70,7 +70,7 @@ static store_op submit_decision(pawl_host *h, arena *a, const request *q, val de
     return host_submit(h, a, (store_submission){&note, 1, changes, REQUEST_CHANGES});
 }
 
-static val decide(pawl_host *h, arena *a, const request *q, const char *state, const pawl_decision *d)
+static val decide(pawl_host *h, arena *a, const request *q, const char *state, const pawl_command_opts *d)
 {
     const char *id = val_get_str(q->about, "id");
     val earlier = stored_decision(h, a, q);
@@ -96,23 +96,24 @@ static val decide(pawl_host *h, arena *a, const request *q, const char *state, c
     return mask_wait(h, a, request_view(a, q, decision));
 }
 
-pawl_val pawl_decide(pawl_host *h, const char *id, const pawl_decision *decision)
+pawl_val pawl_decide(pawl_host *h, const char *id, pawl_verdict verdict, const pawl_command_opts *opts)
 {
+    const pawl_command_opts o = opts ? *opts : (pawl_command_opts){0};
     arena *a = NULL;
     request q = {0};
     val failure = host_enter(h, __func__, &a);
     if (failure || (failure = find_request(h, a, id, &q)))
         return failure;
     val kind = val_get(q.about, "kind");
-    if (!decision)
-        return val_fail(a, "invalid", "pawl_decide needs a decision");
+    if (verdict != PAWL_APPROVE && verdict != PAWL_REJECT)
+        return val_fail(a, "invalid", "pawl_decide needs PAWL_APPROVE or PAWL_REJECT");
     if (val_is_str(kind, "in_doubt"))
         return val_fail(a, "invalid",
                         "request %s is about a step in doubt: resolve it as done, retry or fail",
                         val_get_str(q.about, "id"));
-    if (decision->value && (!decision->approve || !val_is_str(kind, "approval")))
+    if (o.value && (verdict != PAWL_APPROVE || !val_is_str(kind, "approval")))
         return val_fail(a, "invalid", "a value goes only with approving an approval");
-    return decide(h, a, &q, decision->approve ? "approved" : "rejected", decision);
+    return decide(h, a, &q, verdict == PAWL_APPROVE ? "approved" : "rejected", &o);
 }
 
 static val find_doubt(pawl_host *h, arena *a, const char *id, request *q)
@@ -144,24 +145,27 @@ static val find_doubt(pawl_host *h, arena *a, const char *id, request *q)
     return find_request(h, a, found, q);
 }
 
-pawl_val pawl_resolve(pawl_host *h, const char *id, pawl_resolution resolution, pawl_val result,
-                      const char *by)
+pawl_val pawl_resolve(pawl_host *h, const char *id, pawl_resolution resolution, const pawl_command_opts *opts)
 {
-    static const char *const states[] = {[PAWL_DONE] = "done", [PAWL_RETRY] = "retry", [PAWL_FAIL] = "fail"};
+    const pawl_command_opts o = opts ? *opts : (pawl_command_opts){0};
+    static const char *const states[] = {
+        [PAWL_RESOLVE_DONE] = "done", [PAWL_RESOLVE_RETRY] = "retry", [PAWL_RESOLVE_FAIL] = "fail"};
     arena *a = NULL;
     request q = {0};
     val failure = host_enter(h, __func__, &a);
     if (failure)
         return failure;
-    if (resolution == PAWL_UNKNOWN || (unsigned)resolution >= COUNT_OF(states))
-        return val_fail(a, "invalid", "pawl_resolve needs PAWL_DONE, PAWL_RETRY or PAWL_FAIL");
+    if (resolution == PAWL_RESOLVE_UNKNOWN || (unsigned)resolution >= COUNT_OF(states))
+        return val_fail(a, "invalid",
+                        "pawl_resolve needs PAWL_RESOLVE_DONE, PAWL_RESOLVE_RETRY or PAWL_RESOLVE_FAIL");
+    if (o.value && resolution != PAWL_RESOLVE_DONE)
+        return val_fail(a, "invalid", "a value goes only with resolving a step as done");
     if ((failure = find_doubt(h, a, id, &q)))
         return failure;
     if (!val_is_str(val_get(q.about, "kind"), "in_doubt"))
         return val_fail(a, "invalid", "request %s is not about a step in doubt: approve or reject it",
                         val_get_str(q.about, "id"));
-    return decide(h, a, &q, states[resolution],
-                  &(pawl_decision){.by = by, .value = resolution == PAWL_DONE ? result : NULL});
+    return decide(h, a, &q, states[resolution], &o);
 }
 
 static val deliver(pawl_host *h, arena *a, const run_info *info, store_command command)
@@ -180,14 +184,25 @@ static val deliver(pawl_host *h, arena *a, const run_info *info, store_command c
                : val_fail(a, "too_late", "run %s has already ended, as %s", now.id, status_name(now.status));
 }
 
-pawl_val pawl_cancel(pawl_host *h, const char *run_id, const char *reason)
+static const char *cancel_message(arena *a, const pawl_command_opts *o)
 {
+    if (!o->by || !*o->by)
+        return o->reason;
+    return o->reason && *o->reason ? arena_printf(a, "%s (by %s)", o->reason, o->by)
+                                   : arena_printf(a, "cancelled by %s", o->by);
+}
+
+pawl_val pawl_cancel(pawl_host *h, const char *run_id, const pawl_command_opts *opts)
+{
+    const pawl_command_opts o = opts ? *opts : (pawl_command_opts){0};
     arena *a = NULL;
     run_info info;
     val failure = host_enter(h, __func__, &a);
     if (failure || (failure = host_find_run(h, a, run_id, &info)))
         return failure;
-    val result = deliver(h, a, &info, message_cancel(a, info.id, reason));
+    if (o.value)
+        return val_fail(a, "invalid", "a cancel takes no value");
+    val result = deliver(h, a, &info, message_cancel(a, info.id, cancel_message(a, &o)));
     /* No command wakes a quarantined run. It is wound down from its records, without its workflow's code. */
     if (!host_find_run(h, a, info.id, &info) && info.status == RUN_QUARANTINED && info.cancel_requested &&
         !info.damage)

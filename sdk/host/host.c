@@ -20,8 +20,6 @@ static val open_parts(pawl_host *h, pawl_setup_fn setup, const pawl_open_opts *o
     val failure = app_set_up(&h->app, setup, opts->state);
     if (failure)
         return failure;
-    if (opts->workflow && !app_workflow(&h->app, opts->workflow))
-        return app_lacks(&h->app, a, opts->workflow);
     problem p;
     h->store = store_open(store_location(opts), &(store_options){.create = !opts->must_exist}, &p);
     if (!h->store)

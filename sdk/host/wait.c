@@ -264,7 +264,7 @@ static val follow(batching *b, arena *a, slot *s, const char *id)
     return b->opts.detach ? pawl_report(b->host, id) : attach(b->host, a, s, id, false);
 }
 
-static val prepare_start(batching *b, slot *s, const pawl_job *job)
+static val prepare_start(batching *b, slot *s, const pawl_batch_item *job)
 {
     pawl_host *h = b->host;
     val failure = start_prepare(h, &b->starts, &b->template, job->id, job->input, &s->start);
@@ -284,7 +284,7 @@ static void take_jobs(batching *b)
          left--) {
         callback_frame f;
         arena *a = open_frame(&f);
-        pawl_job job = {0};
+        pawl_batch_item job = {0};
         b->exhausted = !b->opts.next(&job, b->opts.data);
         if (!b->exhausted) {
             slot *s = LIST_POP(&b->free, slot, link);

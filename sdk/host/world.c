@@ -97,7 +97,7 @@ world world_of(pawl_host *h)
         .released = released,
         .find_workflow = find_workflow,
         .find_step = find_step,
-        .install_handlers = guard_install,
+        .install_approvers = approval_use_run_policy,
         .get_row = get_row,
         .read_blobs = read_blobs,
         .list_rows = list_rows,

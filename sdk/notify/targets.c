@@ -38,10 +38,10 @@ static const char *text_in(val target, const char *key)
     return val_str_or(val_get(target, key), NULL);
 }
 
-static pawl_retry_opts retries_of(val target)
+static pawl_retries retries_of(val target)
 {
-    return (pawl_retry_opts){val_int_or(val_get(target, "attempts"), LIMIT_NOTIFY_ATTEMPTS), FIRST_DELAY_MS,
-                             LONGEST_DELAY_MS};
+    return (pawl_retries){val_int_or(val_get(target, "attempts"), LIMIT_NOTIFY_ATTEMPTS), FIRST_DELAY_MS,
+                          LONGEST_DELAY_MS};
 }
 
 static pawl_exec_opts command_of(val target, val notification)

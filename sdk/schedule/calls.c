@@ -64,7 +64,7 @@ static val store_durably(scope *c, const char *name, val given)
     return call_result(c, n);
 }
 
-pawl_val pawl_schedule(pawl_ctx *c, const char *name, const pawl_schedule_opts *opts)
+pawl_val pawl_set_schedule(pawl_ctx *c, const char *name, const pawl_schedule_opts *opts)
 {
     val bad = flow_misuse(c, __func__);
     if (bad)
@@ -78,7 +78,7 @@ pawl_val pawl_schedule(pawl_ctx *c, const char *name, const pawl_schedule_opts *
     return store_durably(c, name, definition_of(&c->arena, opts));
 }
 
-pawl_val pawl_unschedule(pawl_ctx *c, const char *name)
+pawl_val pawl_unset_schedule(pawl_ctx *c, const char *name)
 {
     val bad = flow_misuse(c, __func__);
     if (bad)
@@ -112,7 +112,7 @@ pawl_val pawl_schedules(pawl_host *h)
 
 /* It has no condition, so that it also clears a damaged row. A tick's row that it misses goes when it is due.
  */
-pawl_val pawl_remove_schedule(pawl_host *h, const char *name)
+pawl_val pawl_unschedule(pawl_host *h, const char *name)
 {
     arena *a = NULL;
     val failure = host_enter(h, __func__, &a);

@@ -14,23 +14,25 @@ typedef struct {
 static const answer_form FORMS[] = {{"approve", "approval blocked"},
                                     {"reject", "approval blocked"},
                                     {"signal", "signal"},
-                                    {"done", "in_doubt", PAWL_DONE},
-                                    {"retry", "in_doubt", PAWL_RETRY},
-                                    {"fail", "in_doubt", PAWL_FAIL},
+                                    {"done", "in_doubt", PAWL_RESOLVE_DONE},
+                                    {"retry", "in_doubt", PAWL_RESOLVE_RETRY},
+                                    {"fail", "in_doubt", PAWL_RESOLVE_FAIL},
                                     {"cancel", "approval blocked signal in_doubt sleep retry"}};
 
 static val give(pawl_host *h, const char *run_id, const answer_form *form, val answer, val wait)
 {
     const char *reason = val_str_or(val_get(answer, "reason"), NULL);
     val value = val_get(answer, "value");
-    if (form->resolution != PAWL_UNKNOWN)
-        return pawl_resolve(h, val_get_str(wait, "id"), form->resolution, value, "test");
+    if (form->resolution != PAWL_RESOLVE_UNKNOWN)
+        return pawl_resolve(h, val_get_str(wait, "id"), form->resolution,
+                            &(pawl_command_opts){.by = "test", .value = value});
     if (strcmp(form->verb, "cancel") == 0)
-        return pawl_cancel(h, run_id, reason);
+        return pawl_cancel(h, run_id, &(pawl_command_opts){.reason = reason});
     if (strcmp(form->verb, "signal") == 0)
         return pawl_signal(h, val_get_str(wait, "run"), val_get_str(wait, "name"), value);
     return pawl_decide(h, val_get_str(wait, "id"),
-                       &(pawl_decision){strcmp(form->verb, "approve") == 0, "test", reason, value});
+                       strcmp(form->verb, "approve") == 0 ? PAWL_APPROVE : PAWL_REJECT,
+                       &(pawl_command_opts){.by = "test", .reason = reason, .value = value});
 }
 
 /* NULL if the answer fits nothing that the run waits for; else what giving it returned. */
@@ -62,8 +64,9 @@ static val resolve_lost(kit *k, val report)
             !val_is_str(val_get(wait, "message"), ATTEMPT_LOST))
             continue;
         val result = map_get(&k->once_results, val_slice(val_get(wait, "idempotency_key")));
-        return pawl_resolve(&k->host, val_get_str(wait, "id"), result ? PAWL_DONE : PAWL_RETRY, result,
-                            "test");
+        return pawl_resolve(&k->host, val_get_str(wait, "id"),
+                            result ? PAWL_RESOLVE_DONE : PAWL_RESOLVE_RETRY,
+                            &(pawl_command_opts){.by = "test", .value = result});
     }
     return NULL;
 }

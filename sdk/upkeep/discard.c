@@ -1,5 +1,6 @@
 /* Removing a damaged run. Its own records cannot say what it holds or who waits for it, so that is found from
  * the other side, and is put right in the same write. */
+#include "sdk/upkeep/discard.h"
 #include "engine/run/message.h"
 #include "engine/run/queues.h"
 #include "engine/run/sessions.h"
@@ -155,7 +156,7 @@ static val discard(removal *r, const char *id)
     return op.result == STORE_OK ? val_str(a, r->run.id) : host_store_failure(a, op.why);
 }
 
-pawl_val pawl_discard(pawl_host *h, const char *run)
+val discard_run(pawl_host *h, const char *run)
 {
     arena *out = NULL;
     val result = host_enter(h, __func__, &out);

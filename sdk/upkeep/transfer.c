@@ -1,4 +1,5 @@
 /* Taking things out of a store, and bringing them in: backups, exports and imports. */
+#include "sdk/upkeep/transfer.h"
 #include "engine/run/status.h"
 #include "sdk/host/host.h"
 #include "sdk/new_file.h"
@@ -111,7 +112,7 @@ static val export_family(transfer *t)
     return failure ? failure : summary(a, info.root, count);
 }
 
-pawl_val pawl_export_unmasked(pawl_host *h, const char *run, const char *path)
+val transfer_export(pawl_host *h, const char *run, const char *path)
 {
     return carry_out(&(transfer){h, path, run}, __func__, export_family);
 }
@@ -180,7 +181,7 @@ static val import_family(transfer *t)
                                  : host_store_failure(a, op.why);
 }
 
-pawl_val pawl_import(pawl_host *h, const char *path)
+val transfer_import(pawl_host *h, const char *path)
 {
     return carry_out(&(transfer){h, path}, __func__, import_family);
 }

@@ -45,7 +45,7 @@ static pawl_val blocked(pawl_ctx *c, pawl_val input)
 static void observe(const pawl_event *event, void *data)
 {
     (void)data;
-    if (event->kind == PAWL_CHUNK)
+    if (event->kind == PAWL_EVENT_DELTA)
         streamed_bytes += (int64_t)pawl_len(event->value);
 }
 
@@ -84,8 +84,8 @@ static void order_park(pawl_host *host, pawl_val order)
 static void order_decide(pawl_host *host, pawl_val order)
 {
     pawl_val request = pawl_at(must(pawl_requests(host, parked_id(order))), 0);
-    must(pawl_decide(host, pawl_get_str(request, "id"),
-                     &(pawl_decision){.approve = true, .by = "bench", .value = pawl_str("approved")}));
+    must(pawl_decide(host, pawl_get_str(request, "id"), PAWL_APPROVE,
+                     &(pawl_command_opts){.by = "bench", .value = pawl_str("approved")}));
 }
 
 /* a parked run's number */

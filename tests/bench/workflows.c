@@ -88,11 +88,11 @@ void add_workflows(pawl_app *app)
     pawl_add_workflow(app, "chain", chain);
     pawl_add_workflow(app, "parked", parked);
     pawl_add_workflow(app, "agent", agent);
-    pawl_add_tool(app, &(pawl_tool){.name = "look",
-                                    .description = "Look up a page.",
-                                    .parameters = "{\"type\": \"object\", \"required\": [\"page\"],"
-                                                  " \"properties\": {\"page\": {\"type\": \"integer\"}}}",
-                                    .step = &ordinary});
+    pawl_add_tool(app, &(pawl_tool_def){.name = "look",
+                                        .description = "Look up a page.",
+                                        .parameters = "{\"type\": \"object\", \"required\": [\"page\"],"
+                                                      " \"properties\": {\"page\": {\"type\": \"integer\"}}}",
+                                        .step = &ordinary});
 }
 
 typedef struct {
@@ -100,7 +100,7 @@ typedef struct {
     int64_t started, settled;
 } tally;
 
-static bool next_job(pawl_job *job, void *data)
+static bool next_job(pawl_batch_item *job, void *data)
 {
     tally *t = data;
     if (t->started == t->batch->count)

@@ -23,7 +23,7 @@ static pawl_val act(pawl_ctx *c, pawl_val action)
     if (pawl_has(action, "ask"))
         return pawl_approve(c, "gate", argument, NULL);
     if (pawl_has(action, "signal"))
-        return pawl_receive(c, pawl_as_str(argument), NULL);
+        return pawl_receive_signal(c, pawl_as_str(argument), NULL);
     if (pawl_has(action, "sleep"))
         return pawl_sleep(c, pawl_as_int(argument));
     if (pawl_has(action, "child"))

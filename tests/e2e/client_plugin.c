@@ -51,5 +51,5 @@ void pawl_setup(pawl_app *app)
 {
     static char state[] = "the plugin's";
     pawl_set_state(app, state);
-    pawl_add_model(app, "playback", play);
+    pawl_add_model_client(app, "playback", play);
 }

@@ -9,12 +9,12 @@ static pawl_val think(pawl_ctx *c, pawl_val input)
 static pawl_val delegate(pawl_ctx *c, pawl_val turn)
 {
     pawl_val answer = pawl_child(c, "think", pawl_get(turn, "message"), NULL);
-    pawl_receive(c, "go", NULL);
+    pawl_receive_signal(c, "go", NULL);
     return answer;
 }
 
 void pawl_setup(pawl_app *app)
 {
     pawl_add_workflow(app, "think", think);
-    pawl_add_handler(app, &(pawl_handler){.name = "delegate", .fn = delegate});
+    pawl_add_handler(app, &(pawl_handler_def){.name = "delegate", .fn = delegate});
 }

@@ -146,10 +146,10 @@ static pawl_val loop(pawl_ctx *c, pawl_val count)
 static pawl_val signals(pawl_ctx *c, pawl_val count)
 {
     for (int64_t i = 0; i < pawl_as_int(count); i++)
-        pawl_send(c, pawl_get_str(pawl_current(), "id"), i % 2 ? "odd" : "even", pawl_int(i));
+        pawl_send_signal(c, pawl_get_str(pawl_current(), "id"), i % 2 ? "odd" : "even", pawl_int(i));
     for (int64_t first = 1; first >= 0; first--)
         for (int64_t i = first; i < pawl_as_int(count); i += 2)
-            if (pawl_as_int(pawl_receive(c, first ? "odd" : "even", NULL)) != i)
+            if (pawl_as_int(pawl_receive_signal(c, first ? "odd" : "even", NULL)) != i)
                 return pawl_fail("wrong", "signal %lld is out of order", (long long)i);
     return count;
 }

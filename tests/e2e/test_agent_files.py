@@ -12,7 +12,7 @@ model:
   price: {input: .5, output: 1}
   rules: [{say: hi}]
 budget: {cost: $2.50, time: 1h30m, tokens: 1000}
-policy: [{effect: t, action: APPROVE}]
+policy: [{request: t, action: APPROVE}]
 tools:
   - &first
     name: t
@@ -49,7 +49,7 @@ def test_a_file_means_the_same_however_it_is_saved(pawl, folder, save):
     }
     assert settings["agent"] == {"name": "café", "tools": [first, first | {"name": "u"}]}
     assert settings["budget"] == {"cost": 2_500_000, "tokens": 1000, "time_ms": 5_400_000}
-    assert settings["policy"] == [{"effect": "t", "action": "approve"}]
+    assert settings["policy"] == [{"request": "t", "action": "approve"}]
     assert settings["model"]["price"] == {"input": 0.5, "output": 1}
 
 
@@ -100,7 +100,7 @@ BROKEN = [
     ((MODEL + "name: a\nsystem: b").encode("utf-16")[:-1], ":3: its UTF-16 is damaged"),
     ((MODEL + "\ud800name: a").encode("utf-16", "surrogatepass"), ":2: its UTF-16 is damaged"),
     (MODEL + "budget: {cost: 2}", ":2: a limit on cost needs the model's price"),
-    (MODEL + "policy:\n  - effect: t\n    action: allow", ":4: "),
+    (MODEL + "policy:\n  - request: t\n    action: allow", ":4: "),
     (MODEL + "tools: {name: t}", ':2: "tools" must be a list'),
     (MODEL + "tools:\n  - name: t", ':3: a tool needs "command"'),
     (MODEL + "tools:\n  - name: my tool", ':3: "name" must be up to 64'),
@@ -146,9 +146,9 @@ def test_a_key_written_into_the_file_is_refused_without_being_repeated(pawl, fol
     assert "sk-made-up" not in pawl("check", folder.write("ops.yaml", text), code=BAD_INPUT).stderr
 
 
-@pytest.mark.parametrize("effect", ["restrat", ["other", "restrat"]])
-def test_a_misspelt_rejection_is_refused_before_a_later_rule_can_approve(pawl, folder, effect):
-    rules = [{"effect": effect, "action": "reject"}, {"action": "approve"}]
+@pytest.mark.parametrize("name", ["restrat", ["other", "restrat"]])
+def test_a_misspelt_rejection_is_refused_before_a_later_rule_can_approve(pawl, folder, name):
+    rules = [{"request": name, "action": "reject"}, {"action": "approve"}]
     restart = tool("restart", effect="destructive")
     for keys, options in ({"policy": rules}, ()), ({}, ("--policy", folder.write("rules.yaml", rules))):
         said = pawl("run", folder.agent(restart, **keys), "go", *options, code=BAD_INPUT).stderr
@@ -157,8 +157,8 @@ def test_a_misspelt_rejection_is_refused_before_a_later_rule_can_approve(pawl, f
 
 
 def test_a_shared_policy_may_name_the_tools_of_other_agents(pawl, folder):
-    rules = [{"effect": ["drop_table", "restart?", "budget"], "action": "reject"}, {"action": "approve"}]
-    rules.append({"effect": "restarts", "action": "reject"})  # no rule after it approves
+    rules = [{"request": ["drop_table", "restart?", "budget"], "action": "reject"}, {"action": "approve"}]
+    rules.append({"request": "restarts", "action": "reject"})  # no rule after it approves
     pawl("run", folder.agent(tool("restart", effect="destructive"), policy=rules), "go")
     assert folder.ledger() == ["restart"]
 

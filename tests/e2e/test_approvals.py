@@ -73,14 +73,14 @@ def test_requests_of_branches_and_children_are_listed_together_and_answered_alon
 
 
 def test_the_policy_option_is_tried_before_the_files_policy(pawl, folder):
-    folder.write("rules.yaml", "- {effect: wipe, action: reject, reason: the file forbids it}")
+    folder.write("rules.yaml", "- {request: wipe, action: reject, reason: the file forbids it}")
     agent = gated(folder, policy="rules.yaml")
     assert (
         "the file forbids it"
-        in pawl("run", agent, "Go.", "--policy", "[{effect: x, action: approve}]").stdout
+        in pawl("run", agent, "Go.", "--policy", "[{request: x, action: approve}]").stdout
     )
     assert folder.ledger() == []
-    pawl("run", agent, "Go.", "--policy", "[{effect: wipe, action: approve}]")
+    pawl("run", agent, "Go.", "--policy", "[{request: wipe, action: approve}]")
     assert folder.ledger() == ["wipe"]
 
 

@@ -16,7 +16,7 @@ const decision = await this.requestToolApproval({payload: {id: 7}, description: 
 if (decision.approved) { note('acted'); await held('acted'); }
 return decision;"""
 APPROVED = {"approved": True, "message": "approved"}
-APPROVE_ALL = {"policy": [{"effect": "demo", "action": "approve"}]}
+APPROVE_ALL = {"policy": [{"request": "demo", "action": "approve"}]}
 
 
 def pending(pawl):
@@ -71,7 +71,7 @@ def test_an_unattended_run_waits_and_a_rejection_reaches_the_skill_with_its_reas
 
 @pytest.mark.parametrize(("glob", "ledger"), [("7", ["top", "acted"]), ("8", ["top"])])
 def test_a_policy_answers_by_the_hub_id_and_the_payload(pawl, folder, glob, ledger):
-    policy = [{"effect": "demo", "match": {"id": glob}, "action": "approve"}, {"action": "reject"}]
+    policy = [{"request": "demo", "match": {"id": glob}, "action": "approve"}, {"action": "reject"}]
     assert value(pawl, *skill(folder, ASKS, agent={"policy": policy}))["approved"] == (glob == "7")
     assert folder.ledger() == ledger
 

@@ -105,7 +105,7 @@ def test_the_agent_file_overrides_settings_with_their_declared_types(pawl, folde
 )
 def test_a_secret_reaches_the_skill_and_no_record_log_or_message(pawl, folder, source, leak):
     declared = {"API_KEY": {"value": SECRET if source == "manifest" else ""}}
-    keys = {"policy": [{"effect": "demo", "action": "approve"}]}
+    keys = {"policy": [{"request": "demo", "action": "approve"}]}
     if source == "model":  # another tool's secret, which this skill comes across
         keys["tools"] = [{"name": "other", "command": ["true"], "pass_env": ["MY_KEY"]}]
     body = "const key = this.runtimeArgs.API_KEY ?? fs.readFileSync(beside('found'), 'utf8');"

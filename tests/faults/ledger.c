@@ -86,7 +86,7 @@ static void observe(const pawl_event *event, void *data)
 {
     (void)data;
     pthread_mutex_lock(&mutex);
-    entry *e = event->kind == PAWL_STEP_ENDED ? find(val_str_or(event->value, "")) : NULL;
+    entry *e = event->kind == PAWL_EVENT_STEP_ENDED ? find(val_str_or(event->value, "")) : NULL;
     if (e)
         e->recorded = true;
     pthread_mutex_unlock(&mutex);

@@ -41,7 +41,7 @@ static void an_agent_file_is_read_whole_or_not_at_all(void **state UNUSED)
                              "model: model.yaml\n"
                              "queue: {name: gpu, limit: 2}\n"
                              "budget: {tokens: 5000, time: 1h30m}\n"
-                             "policy: [{effect: 'pay*', action: reject, reason: no}]\n"
+                             "policy: [{request: 'pay*', action: reject, reason: no}]\n"
                              "checks: [{name: rude, hook: pre_response, match: 'dar+n'}]\n"
                              "notify: [{command: ['true'], events: [failed]}]\n"
                              "schedules: [{name: brief, cron: 30 8 * * mon-fri, message: Go.}]\n");
@@ -64,16 +64,16 @@ static pawl_val pays(pawl_ctx *c, pawl_val arguments)
 
 static void add_tool(pawl_app *app)
 {
-    pawl_add_tool(
-        app, &(pawl_tool){"pay", "Pays.",
-                          "{\"type\": \"object\", \"properties\": {\"what\": {\"pattern\": \"^[a-z]+$\"}}}",
-                          .workflow = pays, .ask = true});
+    pawl_add_tool(app, &(pawl_tool_def){
+                           "pay", "Pays.",
+                           "{\"type\": \"object\", \"properties\": {\"what\": {\"pattern\": \"^[a-z]+$\"}}}",
+                           .workflow = pays, .ask = true});
 }
 
 static void write_guarded_agent(void)
 {
     read_agent("name: clerk\n"
-               "policy: [{effect: pay, match: {what: 'r*'}, action: approve}]\n"
+               "policy: [{request: pay, match: {what: 'r*'}, action: approve}]\n"
                "checks: [{name: rude, hook: pre_response, match: 'dar+n'}]\n"
                "output_schema: {type: object, required: [paid]}\n"
                "model:\n"

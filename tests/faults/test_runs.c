@@ -43,7 +43,7 @@ static pawl_val does_a_bit_of_each(pawl_ctx *c, pawl_val items)
     pawl_val all = pawl_fork(c, "each", acts, items, NULL);
     pawl_scope(c, "try", changes_its_mind, pawl_str("tried"), NULL);
     all = pawl_append(all, pawl_str(pawl_failure_code(pawl_catch(c))));
-    all = pawl_append(all, pawl_step(c, &ACT_ONCE, pawl_receive(c, "go", NULL)));
+    all = pawl_append(all, pawl_step(c, &ACT_ONCE, pawl_receive_signal(c, "go", NULL)));
     all = pawl_append(all, pawl_budget(c, "purse", overspends, pawl_str("dear"), &(pawl_budget_opts){10}));
     return pawl_append(all, pawl_child(c, "gated", pawl_str("child"), NULL));
 }
@@ -91,7 +91,7 @@ static void play_cancel(void)
     start("main", "r", pawl_str("held"), NULL);
     while (val_len(granted(ASK(pawl_requests(host, "r")), NULL)) == 0)
         pass_time();
-    granted(ASK(pawl_cancel(host, "r", "enough")), "too_late");
+    granted(ASK(pawl_cancel(host, "r", &(pawl_command_opts){.reason = "enough"})), "too_late");
     while (val_len(granted(ASK(pawl_runs(host, &(pawl_runs_opts){"cancelled"})), NULL)) < 2)
         pass_time();
     expect_text(ledger_in_order(), "held -held");
@@ -117,8 +117,8 @@ static void add_tools(pawl_app *app)
 {
     static const char PARAMETERS[] =
         "{\"type\": \"object\", \"properties\": {\"what\": {\"type\": \"string\"}}}";
-    pawl_add_tool(app, &(pawl_tool){"look", "Looks.", PARAMETERS, .workflow = looks});
-    pawl_add_tool(app, &(pawl_tool){"pay", "Pays.", PARAMETERS, .workflow = pays, .ask = true});
+    pawl_add_tool(app, &(pawl_tool_def){"look", "Looks.", PARAMETERS, .workflow = looks});
+    pawl_add_tool(app, &(pawl_tool_def){"pay", "Pays.", PARAMETERS, .workflow = pays, .ask = true});
 }
 
 static pawl_val agent_in_session(void)
@@ -206,11 +206,11 @@ static pawl_val ticks(pawl_ctx *c, pawl_val input)
 
 static pawl_val plans(pawl_ctx *c, pawl_val input UNUSED)
 {
-    return pawl_get(pawl_schedule(c, "often",
-                                  &(pawl_schedule_opts){.every_ms = TICK_MS,
-                                                        .workflow = "tick",
-                                                        .catch_up = PAWL_CATCH_UP_ALL,
-                                                        .overlap = PAWL_OVERLAP_WAIT}),
+    return pawl_get(pawl_set_schedule(c, "often",
+                                      &(pawl_schedule_opts){.every_ms = TICK_MS,
+                                                            .workflow = "tick",
+                                                            .catch_up = PAWL_CATCH_UP_ALL,
+                                                            .overlap = PAWL_OVERLAP_WAIT}),
                     "next");
 }
 
@@ -232,7 +232,7 @@ static void play_schedule(void)
     int64_t first_ms = pawl_as_int(attend("p"));
     while (ledger_count(tick_label(first_ms, TICKS - 1)) == 0)
         pass_time();
-    granted(ASK(pawl_remove_schedule(host, "often")), "not_found");
+    granted(ASK(pawl_unschedule(host, "often")), "not_found");
     pawl_val runs = granted(ASK(pawl_runs(host, NULL)), NULL);
     size_t count = val_len(runs) - 1;
     pawl_val expected = pawl_str("");

@@ -30,7 +30,7 @@ static pawl_val asks(pawl_ctx *c, pawl_val input)
 
 static pawl_val listens(pawl_ctx *c, pawl_val input UNUSED)
 {
-    return pawl_receive(c, "go", NULL);
+    return pawl_receive_signal(c, "go", NULL);
 }
 
 static pawl_val doubt(pawl_io *io, pawl_val input UNUSED)
@@ -52,7 +52,7 @@ static pawl_val echoes(pawl_ctx *c, pawl_val input)
 
 static pawl_val plans(pawl_ctx *c, pawl_val name)
 {
-    return pawl_schedule(c, pawl_as_str(name), &(pawl_schedule_opts){"0 0 29 2 *", .workflow = "echo"});
+    return pawl_set_schedule(c, pawl_as_str(name), &(pawl_schedule_opts){"0 0 29 2 *", .workflow = "echo"});
 }
 
 /* From its first event on, the host's thread is sheltered, but for the server's work. test_runs.c sweeps it.
@@ -267,7 +267,7 @@ static const char *prepare_run(const char *id)
     start(changing->workflow, id, pawl_str(id), NULL);
     val wait = val_at(val_get(settle(id), "waiting"), 0);
     if (strstr(changing->back, "retry")) {
-        granted(pawl_decide(host, text_in(wait, "id"), &(pawl_decision){0}), NULL);
+        granted(pawl_decide(host, text_in(wait, "id"), PAWL_REJECT, NULL), NULL);
         pawl_wait(host, id, &(pawl_wait_opts){.until_end = true});
     }
     return strstr(changing->front, "requests") ? text_in(wait, "id") : id;

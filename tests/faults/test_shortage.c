@@ -19,12 +19,12 @@ static pawl_val is_greedy(pawl_ctx *c, pawl_val input UNUSED)
     pawl_sleep(c, 1);
     pawl_spend(c, 7, 0);
     allocate();
-    return pawl_receive(c, "go", NULL);
+    return pawl_receive_signal(c, "go", NULL);
 }
 
 static pawl_val allocates_once(pawl_ctx *c, pawl_val input UNUSED)
 {
-    pawl_val signal = pawl_receive(c, "go", NULL);
+    pawl_val signal = pawl_receive_signal(c, "go", NULL);
     allocate();
     return pawl_equal(signal, pawl_str("stop")) ? pawl_halt(c, signal) : NULL;
 }
@@ -134,7 +134,7 @@ static void a_cancel_undoes_its_steps_whether_it_rests_or_is_quarantined(void **
     for (size_t i = 0; i < COUNT_OF(delays_ms); i++) {
         begin("greedy", "{}");
         pawl_test_advance(host, delays_ms[i]);
-        granted(pawl_cancel(host, "r", "enough"), NULL);
+        granted(pawl_cancel(host, "r", &(pawl_command_opts){.reason = "enough"}), NULL);
         pawl_test_advance(host, 10 * SECOND_MS);
         expect_json(reported("status"), "'cancelled'");
         expect_text(ledger_in_order(), "first -first");

@@ -1,6 +1,10 @@
 /* Upkeep with each write and each allocation failing in turn. A call that fails is made again, and the store
  * must then be as if nothing had failed. */
+#include "sdk/audit/export.h"
+#include "sdk/audit/keys.h"
 #include "sdk/host/host.h"
+#include "sdk/upkeep/discard.h"
+#include "sdk/upkeep/transfer.h"
 #include "tests/faults/trial.h"
 
 #include <pawl/agent.h>
@@ -18,7 +22,7 @@ static pawl_val says(pawl_ctx *c, pawl_val text)
 
 static pawl_val waits(pawl_ctx *c, pawl_val input UNUSED)
 {
-    return pawl_receive(c, "go", NULL);
+    return pawl_receive_signal(c, "go", NULL);
 }
 
 static pawl_val has_a_child(pawl_ctx *c, pawl_val workflow)
@@ -120,7 +124,7 @@ static void a_session_is_forgotten(void **state UNUSED)
 static pawl_val export_anew(void)
 {
     (void)unlink("family.pawl");
-    return pawl_export_unmasked(host, "done", "family.pawl");
+    return transfer_export(host, "done", "family.pawl");
 }
 
 static void export_family(void)
@@ -137,7 +141,7 @@ static void export_and_collect(void)
 
 static void import_family(void)
 {
-    granted(ASK(pawl_import(host, "family.pawl")), "refused");
+    granted(ASK(transfer_import(host, "family.pawl")), "refused");
 }
 
 static void check_imported(void)
@@ -197,7 +201,7 @@ static void damage_a_child(void)
 
 static void discard(void)
 {
-    granted(ASK(pawl_discard(host, victim)), "not_found");
+    granted(ASK(discard_run(host, victim)), "not_found");
 }
 
 static void check_discarded(void)
@@ -243,7 +247,7 @@ static void verify_names_the_damage_and_nothing_else(void **state UNUSED)
 
 static pawl_val signed_audit(const char *secret)
 {
-    return pawl_audit_export(host, "done", secret);
+    return audit_export(host, "done", secret);
 }
 
 static bool count_entry(pawl_val call UNUSED, void *count)
@@ -264,14 +268,14 @@ static pawl_val keys, entries;
 static void fill_and_count(void)
 {
     fill();
-    keys = pawl_audit_keygen();
+    keys = audit_keygen();
     entries = count_history();
 }
 
 static void look(void)
 {
     pawl_val exported = granted(ASK(signed_audit(text_in(keys, "secret"))), NULL);
-    granted(ASK(pawl_audit_verify(exported, text_in(keys, "public"))), NULL);
+    granted(ASK(audit_verify(exported, text_in(keys, "public"))), NULL);
     expect_json(ASK(count_history()), pawl_json(entries));
     expect_json(val_get(granted(ASK(pawl_replay(host, "done")), NULL), "warnings"), "[]");
 }

@@ -191,11 +191,13 @@ static void answer(val wait)
 {
     const char *id = text_in(wait, "id"), *kind = text_in(wait, "kind");
     if (strcmp(kind, "approval") == 0) {
-        granted(ASK(pawl_decide(host, id, &(pawl_decision){.approve = true})), "too_late");
+        granted(ASK(pawl_decide(host, id, PAWL_APPROVE, NULL)), "too_late");
     } else if (strcmp(kind, "in_doubt") == 0 && may_lose_results()) {
         const char *label = ledger_label_of(text_in(wait, "key"));
         val result = label ? pawl_str(label) : NULL;
-        granted(ASK(pawl_resolve(host, id, label ? PAWL_DONE : PAWL_RETRY, result, "test")), "too_late");
+        granted(ASK(pawl_resolve(host, id, label ? PAWL_RESOLVE_DONE : PAWL_RESOLVE_RETRY,
+                                 &(pawl_command_opts){.by = "test", .value = result})),
+                "too_late");
     } else if (strcmp(kind, "in_doubt") == 0 || strcmp(kind, "blocked") == 0) {
         blame("the run waits for %s", shown(wait));
     }

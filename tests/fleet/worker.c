@@ -47,7 +47,7 @@ static pawl_resolution settle(pawl_io *io, pawl_val name, pawl_val *result)
     (void)io;
     note("probe", name);
     *result = pawl_str("probed");
-    return PAWL_DONE;
+    return PAWL_RESOLVE_DONE;
 }
 
 static const pawl_step_def quick = {.name = "pass", .fn = pass};
@@ -87,7 +87,7 @@ static pawl_val in_session(pawl_ctx *c, pawl_val name)
 static pawl_val spender(pawl_ctx *c, pawl_val input)
 {
     (void)input;
-    pawl_val name = pawl_receive(c, "go", NULL);
+    pawl_val name = pawl_receive_signal(c, "go", NULL);
     pawl_spend(c, 0, 100);
     return step(c, name);
 }

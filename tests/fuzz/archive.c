@@ -1,6 +1,9 @@
 /* Exports of runs and of audits. The input changes a real one. A run's is sealed again and imported, and if
  * it is accepted, everything that reads records gets to read these. */
 #include "sdk/upkeep/archive.h"
+#include "sdk/audit/export.h"
+#include "sdk/audit/keys.h"
+#include "sdk/upkeep/transfer.h"
 
 #include "engine/value/json.h"
 #include "tests/fuzz/fuzz.h"
@@ -27,7 +30,7 @@ static pawl_val branch(pawl_ctx *c, pawl_val item)
 
 static pawl_val story(pawl_ctx *c, pawl_val input)
 {
-    const pawl_tool tool = {.step = &ECHO, .ask = true};
+    const pawl_tool_def tool = {.step = &ECHO, .ask = true};
     pawl_fork(c, "fork", branch, input, NULL);
     pawl_sleep(c, pawl_random(c, 5) + 1);
     pawl_llm(c, "talk", &(pawl_llm_opts){.prompt = "go", .tools = &tool, .tool_count = 1});
@@ -68,7 +71,7 @@ static slice real_items(arena *a)
     if (len == 0) {
         const char *path = arena_printf(a, "%s/real.pawl", scratch_folder());
         pawl_host *host = tell_story(a);
-        REQUIRE(!val_failed(pawl_export_unmasked(host, "r", path)));
+        REQUIRE(!val_failed(transfer_export(host, "r", path)));
         pawl_close(host);
         FILE *file = fopen(path, "rb");
         REQUIRE(file);
@@ -134,7 +137,7 @@ void fuzz_archive(arena *a, slice input)
     buf file = {0};
     add_edited(&file, real_items(a), input);
     pawl_host *host = open_host(a);
-    val imported = pawl_import(host, scratch_file(a, "edited.pawl", buf_slice(&file)));
+    val imported = transfer_import(host, scratch_file(a, "edited.pawl", buf_slice(&file)));
     buf_free(&file);
     require_explained(imported);
     REQUIRE(input.len > 0 || !val_failed(imported));
@@ -165,15 +168,15 @@ void fuzz_audit(arena *a, slice input)
     pawl_frame *frame = pawl_frame_open();
     if (!real) {
         pawl_host *host = tell_story(a);
-        keys = val_copy(&lasting, pawl_audit_keygen());
-        real = val_copy(&lasting, pawl_audit_export(host, "r", val_get_str(keys, "secret")));
+        keys = val_copy(&lasting, audit_keygen());
+        real = val_copy(&lasting, audit_export(host, "r", val_get_str(keys, "secret")));
         pawl_close(host);
     }
     buf text = {0};
     buf_add_str(&text, val_slice(real).data);
     for (size_t edits = 0; input.len > 0 && edits < MOST_EDITS; edits++)
         take_edit(&input, &text);
-    val verdict = pawl_audit_verify(val_bytes(a, buf_slice(&text)), val_get_str(keys, "public"));
+    val verdict = audit_verify(val_bytes(a, buf_slice(&text)), val_get_str(keys, "public"));
     if (val_failed(verdict))
         REQUIRE(val_failed_as(verdict, "unverified") && !slice_equal(buf_slice(&text), val_slice(real)));
     else

@@ -26,9 +26,7 @@ void run_with_approval(pawl_host *host)
     pawl_val request = pawl_at(pawl_get(pawl_wait(host, run, nullptr), "waiting"), 0);
     std::printf("asked about %s\n", pawl_json(pawl_get(request, "payload")));
 
-    pawl_decision decision{};
-    decision.approve = true;
-    pawl_decide(host, pawl_get_str(request, "id"), &decision);
+    pawl_decide(host, pawl_get_str(request, "id"), PAWL_APPROVE, nullptr);
     pawl_val report = pawl_wait(host, run, nullptr);
     std::printf("%s with %s\n", pawl_get_str(report, "status"), pawl_json(pawl_get(report, "output")));
 }

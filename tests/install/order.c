@@ -52,7 +52,7 @@ static pawl_val order(pawl_ctx *c, pawl_val input)
 
 void pawl_setup(pawl_app *app)
 {
-    pawl_set(
+    pawl_set_setting(
         app, "model",
         pawl_parse("{\"provider\": \"script\", \"rules\": ["
                    "{\"user\": \"ivory\", \"say\": {\"banned\": true}}, {\"say\": {\"banned\": false}}]}"));

@@ -67,10 +67,10 @@ static pawl_resolution look(pawl_io *io, pawl_val input, pawl_val *result)
     place *p = place_at(pawl_get_str(input, "at"));
     tally(SAW_PROBE);
     if (sim_one_in(4))
-        return PAWL_UNKNOWN;
+        return PAWL_RESOLVE_UNKNOWN;
     *result = receipt(p);
     p->barred = p->applied;
-    return p->applied ? PAWL_DONE : PAWL_RETRY;
+    return p->applied ? PAWL_RESOLVE_DONE : PAWL_RESOLVE_RETRY;
 }
 
 static pawl_val take_back(pawl_io *io, pawl_val result)

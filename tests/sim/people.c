@@ -4,13 +4,16 @@
 
 static void resolve(val request, place *p)
 {
-    pawl_resolution said = sim_one_in(6) ? PAWL_FAIL : p->applied ? PAWL_DONE : PAWL_RETRY;
-    val answer = pawl_resolve(client, pawl_get_str(request, "id"), said, pawl_strf("#%s;", p->at), "first");
+    pawl_resolution said = sim_one_in(6) ? PAWL_RESOLVE_FAIL
+                           : p->applied  ? PAWL_RESOLVE_DONE
+                                         : PAWL_RESOLVE_RETRY;
+    val answer = pawl_resolve(client, pawl_get_str(request, "id"), said,
+                              &(pawl_command_opts){.by = "first", .value = pawl_strf("#%s;", p->at)});
     if (pawl_failed(answer))
         return;
     tally(SAW_RESOLVED);
-    p->barred &= said != PAWL_RETRY;
-    p->admitted |= said == PAWL_FAIL;
+    p->barred &= said != PAWL_RESOLVE_RETRY;
+    p->admitted |= said == PAWL_RESOLVE_FAIL;
 }
 
 static void decide(val request, shadow_call *call)
@@ -24,14 +27,16 @@ static void decide(val request, shadow_call *call)
                 "request %s shows %s", id, pawl_json(val_get(request, "payload")));
     /* They may take so long over it that its deadline passes. */
     sim.now_ms += sim_one_in(8) ? sim_draw(5000) : 0;
-    val answer = pawl_decide(client, id, &(pawl_decision){approve, "first"});
+    val answer =
+        pawl_decide(client, id, approve ? PAWL_APPROVE : PAWL_REJECT, &(pawl_command_opts){.by = "first"});
     sim_trace("request %s is %s: %s", id, approve ? "approved" : "rejected", pawl_failure_message(answer));
     if (pawl_failed(answer))
         return;
     REQUIRE(sim.now_ms <= val_int_or(val_get(request, "deadline"), INT64_MAX), "promise 4, the deadline",
             "request %s was decided after its deadline", id);
     call->decided = approve ? "approved" : "rejected";
-    val second = pawl_decide(client, id, &(pawl_decision){!approve, "second"});
+    val second =
+        pawl_decide(client, id, approve ? PAWL_REJECT : PAWL_APPROVE, &(pawl_command_opts){.by = "second"});
     REQUIRE(val_failed_as(second, "too_late") && val_is_str(val_get(val_failure_data(second), "by"), "first"),
             "promise 4, one decision", "a second decision on %s gave %s", id, pawl_json(second));
 }
@@ -95,7 +100,7 @@ bool people_act(void)
 void people_cancel(void)
 {
     shadow_run *r = RUN_AT(sim_draw((unsigned)RUN_COUNT));
-    bool accepted = !pawl_failed(pawl_cancel(client, r->id, "enough"));
+    bool accepted = !pawl_failed(pawl_cancel(client, r->id, &(pawl_command_opts){.reason = "enough"}));
     REQUIRE(!accepted || (!r->cancel_accepted && !status_ended(r->status)), "promise 5, permanent",
             "run %s took a cancel that came too late", r->id);
     /* Even a repeated cancel takes a run out of quarantine. */

@@ -100,7 +100,7 @@ static void end_approval(const shadow_run *r, const shadow_call *call, val resul
     const char *ending = val_failed(result) ? val_failure_code(result) : "approved";
     if (val_failed_as(result, "cancelled"))
         return;
-    /* A child also hears "rejected" from a parent whose handlers were cancelled. */
+    /* A child also hears "rejected" from a parent whose approvers were cancelled. */
     if (!call->decided && val_failed_as(result, "rejected") && r->root != r)
         return;
     REQUIRE(strcmp(ending, call->decided ? call->decided : "expired") == 0, "promise 4, as decided",
@@ -293,14 +293,14 @@ void shadow_observe(const pawl_event *heard, void *data)
     const shadow_run *r = shadow_find(heard->run);
     slice text = val_kind_of(heard->value) == VAL_STR ? val_slice(heard->value) : slice_of("");
     bool stored = true;
-    if (heard->kind == PAWL_RUN_ENDED)
+    if (heard->kind == PAWL_EVENT_RUN_ENDED)
         stored = status_ended(r->status);
-    else if (heard->kind == PAWL_ASKED)
+    else if (heard->kind == PAWL_EVENT_ASKED)
         stored = map_get(&sim.requests, val_slice(val_get(heard->value, "id"))) != NULL;
-    else if (heard->kind == PAWL_STEP_ENDED && text.len > 2 && *text.data == '#')
+    else if (heard->kind == PAWL_EVENT_STEP_ENDED && text.len > 2 && *text.data == '#')
         stored = place_at(pawl_as_str(pawl_strn(text.data + 1, text.len - 2)))->recorded;
     REQUIRE(stored, "promise 2, told after stored", "event %d of run %s came before its record", heard->kind,
             r->id);
-    if (r->is_turn && (heard->kind == PAWL_CHUNK || heard->kind == PAWL_RUN_ENDED))
+    if (r->is_turn && (heard->kind == PAWL_EVENT_DELTA || heard->kind == PAWL_EVENT_RUN_ENDED))
         verdict_on_text(text.data, "an observer");
 }

@@ -66,8 +66,8 @@ static pawl_val exchange(pawl_ctx *c, pawl_val at, uint64_t dice)
 {
     (void)at;
     if (dice % 3 == 0)
-        return pawl_send(c, "x", "go", NULL);
-    return pawl_receive(c, "go", &(pawl_receive_opts){dice % 4 == 0 ? 3000 : 0});
+        return pawl_send_signal(c, "x", "go", NULL);
+    return pawl_receive_signal(c, "go", &(pawl_receive_opts){dice % 4 == 0 ? 3000 : 0});
 }
 
 static pawl_val turn_settings(void)
@@ -106,16 +106,16 @@ static pawl_val has_no_opinion(pawl_ctx *c, pawl_val raised)
     return NULL;
 }
 
-static pawl_val under_handler(pawl_ctx *c, pawl_val at)
+static pawl_val under_approver(pawl_ctx *c, pawl_val at)
 {
-    pawl_handle(c, "listener", has_no_opinion);
+    pawl_use_approver(c, "listener", has_no_opinion);
     return pawl_child(c, "main", at, NULL);
 }
 
 static pawl_val child(pawl_ctx *c, pawl_val at, uint64_t dice)
 {
     const pawl_child_opts opts = {.settings = dice % 3 > 0 ? queues_join(NULL, false) : NULL};
-    return dice % 2 ? pawl_child(c, "main", at, &opts) : pawl_scope(c, "handled", under_handler, at, NULL);
+    return dice % 2 ? pawl_child(c, "main", at, &opts) : pawl_scope(c, "handled", under_approver, at, NULL);
 }
 
 static pawl_val nest(pawl_ctx *c, pawl_val at, uint64_t dice)
@@ -156,7 +156,7 @@ static pawl_val restored_once(pawl_ctx *c, pawl_val state)
 {
     bool is_second = pawl_has(state, "first");
     pawl_val done = interpret(c, beside(pawl_get(state, "at"), is_second ? "b" : "a"));
-    return is_second ? done : pawl_restore(c, "point", pawl_with(state, "first", pawl_null()));
+    return is_second ? done : pawl_restore_checkpoint(c, "point", pawl_with(state, "first", pawl_null()));
 }
 
 static pawl_val repeat(pawl_ctx *c, pawl_val at, uint64_t dice)
@@ -214,11 +214,11 @@ void workload_setup(pawl_app *app)
     static const char any[] = "{\"type\": \"object\"}";
     pawl_add_step(app, &UNDO_STEP);
     pawl_add_workflow(app, "main", interpret);
-    pawl_set(app, "model", pawl_parse(MODEL));
-    pawl_add_tool(app, &(pawl_tool){"plain", "Acts.", any, &PLAIN_STEP});
-    pawl_add_tool(app, &(pawl_tool){"once", "Acts once.", any, &ONCE_STEP});
-    pawl_add_tool(app, &(pawl_tool){"guarded", "Asks first.", any, &ONCE_STEP, .ask = true});
-    pawl_add_handler(app, &(pawl_handler){"canned", canned});
+    pawl_set_setting(app, "model", pawl_parse(MODEL));
+    pawl_add_tool(app, &(pawl_tool_def){"plain", "Acts.", any, &PLAIN_STEP});
+    pawl_add_tool(app, &(pawl_tool_def){"once", "Acts once.", any, &ONCE_STEP});
+    pawl_add_tool(app, &(pawl_tool_def){"guarded", "Asks first.", any, &ONCE_STEP, .ask = true});
+    pawl_add_handler(app, &(pawl_handler_def){"canned", canned});
     pawl_add_check(app, "taste", PAWL_PRE_RESPONSE, taste);
     pawl_observe(app, shadow_observe, NULL);
 }

@@ -33,9 +33,9 @@ static void assert_verdicts(const verdicts *cases, size_t count, bool as_json)
 static void the_first_rule_whose_effect_and_fields_all_match_wins(void **state UNUSED)
 {
     val rules = loose(
-        "[{'effect': 'write', 'match': {'file.path': '/etc/**'}, 'action': 'reject', 'reason': 'no'},"
-        " {'effect': ['write', 'read_*'], 'match': {'user': 'ann', 'args.1': '-n'}, 'action': 'approve'},"
-        " {'effect': 'write', 'action': 'propagate'}]");
+        "[{'request': 'write', 'match': {'file.path': '/etc/**'}, 'action': 'reject', 'reason': 'no'},"
+        " {'request': ['write', 'read_*'], 'match': {'user': 'ann', 'args.1': '-n'}, 'action': 'approve'},"
+        " {'request': 'write', 'action': 'propagate'}]");
     assert_null(policy_check(A, rules));
     val by_ann = loose("{'user': 'ann', 'args': ['x', '-n']}");
     assert_ptr_equal(
@@ -179,24 +179,24 @@ static void bad_rules_are_refused_with_their_number_cause_and_path(void **state 
         {"[{}]", "rule 1: there is no \"action\"", "[0]"},
         {"[{'action': 'aprove'}]", "(did you mean \"approve\"?)", "[0,\"action\"]"},
         {"[{'action': 'allow'}]", "use approve, reject or propagate", "[0,\"action\"]"},
-        {"[{'action': 'approve', 'efect': 'x'}]", "unknown key \"efect\" (did you mean \"effect\"?)",
+        {"[{'action': 'approve', 'efect': 'x'}]", "unknown key \"efect\" (did you mean \"request\"?)",
          "[0,\"efect\"]"},
-        {"[{'action': 'approve', 'effect': null}]", "\"effect\" should be a glob", "[0,\"effect\"]"},
+        {"[{'action': 'approve', 'request': null}]", "\"request\" should be a glob", "[0,\"request\"]"},
         {"[{'action': 'approve', 'match': null}]", "\"match\" should be an object", "[0,\"match\"]"},
         {"[{'action': 'reject', 'reason': 1}]", "\"reason\" should be a string", "[0,\"reason\"]"},
         {"[{'match': {'a': {'b': 'x'}}}]", "name an inner field with dots", "[0,\"match\",\"a\"]"},
         {"[{'match': {'a..b': 'x'}}]", "has an empty part", "[0,\"match\",\"a..b\"]"},
         {"[{'match': {'a': []}}]", "an empty list", "[0,\"match\",\"a\"]"},
         {"[{'match': {'a': '*.{pem,key}'}}]", "list the choices as separate globs", "[0,\"match\",\"a\"]"},
-        {"[{'effect': 'write '}]", "has a space at one end", "[0,\"effect\"]"},
-        {"[{'effect': 'a\\\\'}]", "ends in a backslash", "[0,\"effect\"]"},
+        {"[{'request': 'write '}]", "has a space at one end", "[0,\"request\"]"},
+        {"[{'request': 'a\\\\'}]", "ends in a backslash", "[0,\"request\"]"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         val failure = policy_check(A, loose(cases[i][0]));
         assert_failure(failure, "invalid", cases[i][1]);
         assert_string_equal(printed(val_failure_data(failure)), cases[i][2]);
     }
-    val too_long = val_object(A, "effect", val_strn(A, repeated("a", LIMIT_GLOB_BYTES + 1)), NULL);
+    val too_long = val_object(A, "request", val_strn(A, repeated("a", LIMIT_GLOB_BYTES + 1)), NULL);
     assert_failure(policy_check(A, VAL_LIST_OF(A, too_long)), "invalid", "longer than the limit");
     val longest = val_strn(A, repeated("a", LIMIT_GLOB_BYTES));
     assert_true(rule_matches("approve", longest, longest));

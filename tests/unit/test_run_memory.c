@@ -33,9 +33,9 @@ static pawl_val does_a_bit_of_each(pawl_ctx *c, pawl_val items)
     pawl_val all = pawl_fork(c, "each", takes_the_lock, items, NULL);
     pawl_scope(c, "try", changes_its_mind, items, NULL);
     pawl_val code = pawl_str(pawl_failure_code(pawl_catch(c)));
-    pawl_send(c, "r", "self", code);
+    pawl_send_signal(c, "r", "self", code);
     pawl_sleep(c, 5000);
-    all = pawl_append(all, pawl_receive(c, "self", NULL));
+    all = pawl_append(all, pawl_receive_signal(c, "self", NULL));
     return pawl_child(c, "echo", pawl_approve(c, "gate", all, NULL), NULL);
 }
 
@@ -53,7 +53,7 @@ static val drive(pawl_host *host, val input)
         return report;
     const char *request = val_str_or(val_get(val_at(val_get(report, "waiting"), 0), "id"), NULL);
     if (request)
-        report = pawl_decide(host, request, &(pawl_decision){.approve = true});
+        report = pawl_decide(host, request, PAWL_APPROVE, NULL);
     return !request || val_failed(report) ? report : pawl_test_wait(host, "r");
 }
 

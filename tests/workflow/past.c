@@ -56,6 +56,7 @@ pawl_val sole_request(pawl_host *host, const char *run)
 pawl_val decide_sole(pawl_host *host, const char *run, bool approve, pawl_val value)
 {
     assert_ok(pawl_decide(host, pawl_get_str(sole_request(host, run), "id"),
-                          &(pawl_decision){approve, "test", .value = value}));
+                          approve ? PAWL_APPROVE : PAWL_REJECT,
+                          &(pawl_command_opts){.by = "test", .value = value}));
     return pawl_test_wait(host, run);
 }

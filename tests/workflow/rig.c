@@ -126,7 +126,7 @@ const char *request_named(pawl_host *host, const char *name)
 
 void approve_named(pawl_host *host, const char *name)
 {
-    assert_ok(pawl_decide(host, request_named(host, name), &(pawl_decision){.approve = true}));
+    assert_ok(pawl_decide(host, request_named(host, name), PAWL_APPROVE, NULL));
 }
 
 const char *message_in(pawl_val report)

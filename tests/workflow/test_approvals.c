@@ -43,13 +43,16 @@ static void a_value_that_does_not_fit_is_refused_and_decides_nothing(void **stat
 {
     pawl_host *host = asking();
     const char *id = request_named(host, "pay");
-    assert_refused(pawl_decide(host, id, &(pawl_decision){true, .value = pawl_int(101)}), "invalid");
-    assert_refused(pawl_decide(host, id, &(pawl_decision){true, .value = pawl_null()}), "invalid");
-    assert_refused(pawl_decide(host, id, &(pawl_decision){false, .value = pawl_int(1)}), "invalid");
-    assert_refused(pawl_decide(host, id, NULL), "invalid");
-    assert_refused(pawl_resolve(host, id, PAWL_DONE, NULL, NULL), "invalid");
-    assert_refused(pawl_decide(host, "never-issued", &(pawl_decision){true}), "not_found");
-    assert_refused(pawl_decide(host, "", &(pawl_decision){true}), "invalid");
+    assert_refused(pawl_decide(host, id, PAWL_APPROVE, &(pawl_command_opts){.value = pawl_int(101)}),
+                   "invalid");
+    assert_refused(pawl_decide(host, id, PAWL_APPROVE, &(pawl_command_opts){.value = pawl_null()}),
+                   "invalid");
+    assert_refused(pawl_decide(host, id, PAWL_REJECT, &(pawl_command_opts){.value = pawl_int(1)}), "invalid");
+    assert_refused(pawl_decide(host, id, PAWL_PASS, NULL), "invalid");
+    assert_refused(pawl_decide(host, id, PAWL_PROPAGATE, NULL), "invalid");
+    assert_refused(pawl_resolve(host, id, PAWL_RESOLVE_DONE, NULL), "invalid");
+    assert_refused(pawl_decide(host, "never-issued", PAWL_APPROVE, NULL), "not_found");
+    assert_refused(pawl_decide(host, "", PAWL_APPROVE, NULL), "invalid");
     assert_string_equal(waits_now(host), "approval:pay ");
 }
 
@@ -58,10 +61,12 @@ static void one_decision_counts_and_the_rest_are_told_whose(void **state UNUSED)
     pawl_host *host = asking();
     const char *id = request_named(host, "pay");
     const char *prefix = pawl_as_str(pawl_strf("%.5s", id));
-    assert_json(pawl_get(pawl_decide(host, prefix, &(pawl_decision){false, "ann", "too dear"}), "state"),
+    assert_json(pawl_get(pawl_decide(host, prefix, PAWL_REJECT,
+                                     &(pawl_command_opts){.by = "ann", .reason = "too dear"}),
+                         "state"),
                 "'rejected'");
     for (int i = 0; i < 2; i++) {
-        pawl_val late = pawl_decide(host, id, &(pawl_decision){true, "bob"});
+        pawl_val late = pawl_decide(host, id, PAWL_APPROVE, &(pawl_command_opts){.by = "bob"});
         assert_refused(late, "too_late");
         assert_mentions(pawl_failure_message(late), "was already rejected by ann: too dear");
         assert_json(pawl_get(pawl_failure_data(late), "by"), "'ann'");
@@ -84,7 +89,7 @@ static void an_answer_is_refused_once_the_deadline_has_passed_while_nothing_ran(
     const char *id = request_named(host, "pay");
     assert_ok(pawl_test_crash(host, HOUR_MS, NULL));
     assert_json(pawl_requests(host, NULL), "[]");
-    pawl_val late = pawl_decide(host, id, &(pawl_decision){true, "bob"});
+    pawl_val late = pawl_decide(host, id, PAWL_APPROVE, &(pawl_command_opts){.by = "bob"});
     assert_refused(late, "too_late");
     assert_json(pawl_get(pawl_failure_data(late), "state"), "'expired'");
     assert_error(pawl_test_wait(host, "r"), "expired");

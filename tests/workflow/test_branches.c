@@ -103,7 +103,7 @@ static void every_request_is_listed_at_once_and_answered_alone(void **state UNUS
     pawl_host *host = begun(forks, asks, (pawl_fork_opts){.keep_failures = true}, "['a', 'b', 'c']");
     assert_string_equal(waits_now(host), "approval:a approval:b approval:c ");
     approve_named(host, "c");
-    assert_ok(pawl_decide(host, request_named(host, "a"), &(pawl_decision){.approve = false}));
+    assert_ok(pawl_decide(host, request_named(host, "a"), PAWL_REJECT, NULL));
     assert_string_equal(waits_now(host), "approval:b ");
     assert_string_equal(ledger(), "c ");
     assert_ok(pawl_test_crash(host, 0, NULL));
@@ -182,7 +182,7 @@ static void the_requests_of_losers_are_withdrawn(void **state UNUSED)
     approve_named(host, "b");
     assert_output(pawl_test_wait(host, "r"), "'b'");
     assert_json(pawl_requests(host, NULL), "[]");
-    assert_mentions(pawl_failure_message(pawl_decide(host, loser, &(pawl_decision){true})), "withdrawn");
+    assert_mentions(pawl_failure_message(pawl_decide(host, loser, PAWL_APPROVE, NULL)), "withdrawn");
 }
 
 static pawl_val enters_and_leaves(pawl_ctx *c, pawl_val name)
@@ -260,7 +260,7 @@ static pawl_val winner_after_downtime(const char *branches, int64_t approved_at_
     begin_main(host, json(branches));
     const char *request = request_named(host, "ask");
     assert_ok(pawl_test_crash(host, approved_at_ms, NULL));
-    assert_ok(pawl_decide(host, request, &(pawl_decision){.approve = true}));
+    assert_ok(pawl_decide(host, request, PAWL_APPROVE, NULL));
     assert_ok(pawl_test_crash(host, 60000, NULL));
     return pawl_test_wait(host, "r");
 }

@@ -79,7 +79,8 @@ static void an_amount_that_adds_nothing_is_refused(void **state)
     const char *id = pawl_get_str(sole_request(host, "r"), "id");
     pawl_val bad = json("[0, -5, 0.5, 'more', {}]");
     for (size_t i = 0; i < pawl_len(bad); i++)
-        assert_refused(pawl_decide(host, id, &(pawl_decision){true, .value = pawl_at(bad, i)}), "invalid");
+        assert_refused(pawl_decide(host, id, PAWL_APPROVE, &(pawl_command_opts){.value = pawl_at(bad, i)}),
+                       "invalid");
 }
 
 static pawl_val undoable_then_four(pawl_ctx *c, pawl_val input)
@@ -198,7 +199,7 @@ static void a_late_grant_of_time_does_not_let_a_call_run_on_for_ever(void **stat
     int64_t start_ms = pawl_test_now(host);
     assert_ok(pawl_start(host, "main", NULL, &(pawl_start_opts){.id = "r"}));
     pawl_test_advance(host, 5000);
-    assert_ok(pawl_decide(host, pawl_get_str(sole_request(host, "r"), "id"), &(pawl_decision){true}));
+    assert_ok(pawl_decide(host, pawl_get_str(sole_request(host, "r"), "id"), PAWL_APPROVE, NULL));
     pawl_test_advance(host, 0);
     assert_int_equal(pawl_get_int(pawl_get(sole_request(host, "r"), "payload"), "spent"), 5000);
     assert_error(decide_sole(host, "r", false, NULL), "budget");
@@ -216,17 +217,17 @@ static void a_request_that_is_no_longer_needed_is_withdrawn(void **state)
 
 static pawl_val hear(pawl_ctx *c, pawl_val raised)
 {
-    pawl_val trip = pawl_get(raised, "data");
+    pawl_val trip = pawl_get(raised, "payload");
     pawl_step(c, &WRITE,
               pawl_strf("%s:%s@%" PRId64, pawl_as_str(pawl_local(c, "who")), pawl_get_str(trip, "budget"),
                         pawl_get_int(trip, "spent")));
-    return pawl_answer(PAWL_APPROVE, NULL);
+    return pawl_vote(PAWL_APPROVE, NULL);
 }
 
 static void listen_as(pawl_ctx *c, const char *who)
 {
     pawl_set_local(c, "who", pawl_str(who));
-    pawl_handle(c, who, hear);
+    pawl_use_approver(c, who, hear);
 }
 
 static pawl_val innermost(pawl_ctx *c, pawl_val input)
@@ -247,7 +248,7 @@ static pawl_val outermost(pawl_ctx *c, pawl_val input)
     return pawl_budget(c, "outer", between, input, &(pawl_budget_opts){.cost = 120});
 }
 
-static void only_handlers_outside_a_budget_hear_its_trip(void **state)
+static void only_approvers_outside_a_budget_hear_its_trip(void **state)
 {
     (void)state;
     assert_output(sweep(outermost, NULL, "1 2 mid:inner@8 out:inner@8 3 out:outer@120 4 "), "'all'");
@@ -270,12 +271,12 @@ static void an_inner_budget_cannot_outspend_the_outer_or_give_it_a_draft(void **
 static pawl_val start_over_cheaply(pawl_ctx *c, pawl_val raised)
 {
     (void)raised;
-    return pawl_restore(c, "plan", pawl_str("cheap"));
+    return pawl_restore_checkpoint(c, "plan", pawl_str("cheap"));
 }
 
 static pawl_val try_the_dear_way(pawl_ctx *c, pawl_val way)
 {
-    pawl_handle(c, "fall back", start_over_cheaply);
+    pawl_use_approver(c, "fall back", start_over_cheaply);
     return pawl_kind_of(way) == PAWL_NULL ? under_budget(c, way) : way;
 }
 
@@ -284,7 +285,7 @@ static pawl_val plans(pawl_ctx *c, pawl_val input)
     return pawl_checkpoint(c, "plan", try_the_dear_way, input, NULL);
 }
 
-static void a_handler_can_answer_a_trip_by_restoring_a_checkpoint(void **state)
+static void a_approver_can_answer_a_trip_by_restoring_a_checkpoint(void **state)
 {
     (void)state;
     budgeted(undoable_then_four, (pawl_budget_opts){.cost = 40});
@@ -296,7 +297,7 @@ static void a_setting_puts_the_whole_run_under_a_budget(void **state)
     (void)state;
     pawl_sweep_opts opts = {.settings = json("{'budget': {'cost': 80}}")};
     assert_json(pawl_get(trip_of(sweep_with(setup_for(innermost), NULL, "1 2 ", &opts)), "budget"), "'run'");
-    opts.settings = pawl_with(opts.settings, "policy", json("[{'effect': 'budget', 'action': 'reject'}]"));
+    opts.settings = pawl_with(opts.settings, "policy", json("[{'request': 'budget', 'action': 'reject'}]"));
     assert_output(sweep_with(setup_for(drafts_as_it_goes), NULL, "1 2 ", &opts), "2");
     assert_refused(pawl_start(host_for(four_steps, NULL), "main", NULL,
                               &(pawl_start_opts){.settings = json("{'budget': {'dollars': 1}}")}),
@@ -307,10 +308,10 @@ static void only_a_rule_that_names_the_budget_raises_it(void **state)
 {
     (void)state;
     pawl_sweep_opts opts = {.settings = json("{'budget': {'cost': 80}, 'policy': [{'action': 'approve'}, "
-                                             "{'effect': '*', 'action': 'approve'}]}")};
+                                             "{'request': '*', 'action': 'approve'}]}")};
     assert_status(sweep_with(setup_for(four_steps), NULL, "1 2 ", &opts), "waiting");
     opts.settings =
-        pawl_with(opts.settings, "policy", json("[{'effect': ['x', 'budget'], 'action': 'approve'}]"));
+        pawl_with(opts.settings, "policy", json("[{'request': ['x', 'budget'], 'action': 'approve'}]"));
     assert_status(sweep_with(setup_for(four_steps), NULL, "1 2 3 4 ", &opts), "completed");
 }
 
@@ -435,9 +436,9 @@ int main(void)
         RIG_TEST(time_counts_only_while_work_is_under_way),
         RIG_TEST(a_late_grant_of_time_does_not_let_a_call_run_on_for_ever),
         RIG_TEST(a_request_that_is_no_longer_needed_is_withdrawn),
-        RIG_TEST(only_handlers_outside_a_budget_hear_its_trip),
+        RIG_TEST(only_approvers_outside_a_budget_hear_its_trip),
         RIG_TEST(an_inner_budget_cannot_outspend_the_outer_or_give_it_a_draft),
-        RIG_TEST(a_handler_can_answer_a_trip_by_restoring_a_checkpoint),
+        RIG_TEST(a_approver_can_answer_a_trip_by_restoring_a_checkpoint),
         RIG_TEST(a_setting_puts_the_whole_run_under_a_budget),
         RIG_TEST(only_a_rule_that_names_the_budget_raises_it),
         RIG_TEST(ten_children_or_branches_never_pass_one_cap),

@@ -47,13 +47,12 @@ static void a_cancel_is_permanent_from_the_moment_that_it_is_accepted(void **sta
     pawl_host *host = host_for(resists, NULL);
     begin_main(host, NULL);
     const char *request = request_named(host, "gate");
-    assert_json(pawl_cancel(host, "r", "first"), "'r'");
+    assert_json(pawl_cancel(host, "r", &(pawl_command_opts){.reason = "first"}), "'r'");
     assert_ok(pawl_test_crash(host, 0, NULL));
     assert_true(pawl_get_bool(pawl_report(host, "r"), "cancelling"));
     for (int i = 0; i < 2; i++) {
-        assert_refused(pawl_cancel(host, "r", "second"), "too_late");
-        assert_mentions(pawl_failure_message(pawl_decide(host, request, &(pawl_decision){true})),
-                        "withdrawn");
+        assert_refused(pawl_cancel(host, "r", &(pawl_command_opts){.reason = "second"}), "too_late");
+        assert_mentions(pawl_failure_message(pawl_decide(host, request, PAWL_APPROVE, NULL)), "withdrawn");
         assert_json(pawl_requests(host, NULL), "[]");
         assert_string_equal(message_in(pawl_test_wait(host, "r")), "first");
     }
@@ -87,6 +86,7 @@ static void a_run_that_has_ended_or_never_was_cannot_be_cancelled(void **state U
     assert_string_equal(pawl_failure_message(pawl_cancel(host, "r", NULL)),
                         "run r has already ended, as completed");
     assert_refused(pawl_cancel(host, "nobody", NULL), "not_found");
+    assert_refused(pawl_cancel(host, "r", &(pawl_command_opts){.value = pawl_int(1)}), "invalid");
     assert_output(pawl_report(host, "r"), "'after'");
 }
 
@@ -129,14 +129,14 @@ static void a_doubt_is_withdrawn_unless_there_may_be_something_to_undo(void **st
     assert_ok(pawl_test_crash(host, 0, NULL));
     assert_ok(pawl_cancel(host, "r", NULL));
     assert_status(pawl_test_wait(host, "r"), "in_doubt");
-    assert_ok(pawl_resolve(host, "r", PAWL_DONE, pawl_str("b"), NULL));
+    assert_ok(pawl_resolve(host, "r", PAWL_RESOLVE_DONE, &(pawl_command_opts){.value = pawl_str("b")}));
     assert_status(pawl_test_wait(host, "r"), "cancelled");
     assert_string_equal(ledger(), "a b -b ");
 }
 
 static void cancel_on_result(const pawl_event *event, void *data UNUSED)
 {
-    if (event->kind == PAWL_STEP_ENDED && strcmp(event->name, "write") == 0)
+    if (event->kind == PAWL_EVENT_STEP_ENDED && strcmp(event->name, "write") == 0)
         ledger_add(pawl_failed(pawl_cancel(event->host, event->run, NULL)) ? "refused" : "accepted");
 }
 
@@ -176,7 +176,7 @@ static void a_diverged_run_is_cancelled_and_undone_from_its_records(void **state
     assert_ok(pawl_test_crash(host, 0, setup_for(has_changed)));
     approve_named(host, "gate");
     assert_status(pawl_test_wait(host, "r"), "diverged");
-    assert_ok(pawl_cancel(host, "r", "give up"));
+    assert_ok(pawl_cancel(host, "r", &(pawl_command_opts){.reason = "give up"}));
     pawl_val report = pawl_test_wait(host, "r");
     assert_status(report, "cancelled");
     assert_string_equal(message_in(report), "give up");

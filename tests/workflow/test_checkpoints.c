@@ -1,4 +1,4 @@
-/* pawl_checkpoint and pawl_restore. */
+/* pawl_checkpoint and pawl_restore_checkpoint. */
 #include "tests/workflow/past.h"
 
 static pawl_checkpoint_opts options;
@@ -20,7 +20,7 @@ static pawl_fn checkpointed(pawl_fn fn, pawl_checkpoint_opts with)
 
 static pawl_val again_until_two(pawl_ctx *c, pawl_val n)
 {
-    return pawl_as_int(n) < 2 ? pawl_restore(c, "start", pawl_int(pawl_as_int(n) + 1)) : n;
+    return pawl_as_int(n) < 2 ? pawl_restore_checkpoint(c, "start", pawl_int(pawl_as_int(n) + 1)) : n;
 }
 
 static pawl_val acts_and_speaks(pawl_ctx *c, pawl_val n)
@@ -95,7 +95,7 @@ static pawl_val ship_early_restore_late(pawl_ctx *c, pawl_val n)
     if (pawl_as_int(n) == 0)
         ships(c, n);
     pawl_sleep(c, 5000);
-    return pawl_as_int(n) == 3 ? pawl_restore(c, "start", n) : pawl_int(pawl_as_int(n) + 1);
+    return pawl_as_int(n) == 3 ? pawl_restore_checkpoint(c, "start", n) : pawl_int(pawl_as_int(n) + 1);
 }
 
 static pawl_val ships_in_a_loop(pawl_ctx *c, pawl_val n)
@@ -141,12 +141,12 @@ static void each_try_has_new_keys_and_new_approvals(void **state)
 static pawl_val restore_tool(pawl_ctx *c, pawl_val arguments)
 {
     (void)arguments;
-    return pawl_restore(c, "start", pawl_int(1));
+    return pawl_restore_checkpoint(c, "start", pawl_int(1));
 }
 
 static pawl_val lets_the_model_go_back(pawl_ctx *c, pawl_val n)
 {
-    const pawl_tool tool = {"back", .workflow = restore_tool};
+    const pawl_tool_def tool = {"back", .workflow = restore_tool};
     pawl_llm(c, "ask", &(pawl_llm_opts){.input = n, .tools = &tool, .tool_count = 1});
     return each_member(pawl_messages(c), "content");
 }

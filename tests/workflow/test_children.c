@@ -69,7 +69,8 @@ static void cancel_first_child(pawl_host *host)
     pawl_val requests = pawl_requests(host, "r");
     for (size_t i = 0; i < pawl_len(requests); i++)
         if (strcmp(pawl_get_str(pawl_at(requests, i), "name"), "a") == 0)
-            assert_ok(pawl_cancel(host, pawl_get_str(pawl_at(requests, i), "run"), "not this one"));
+            assert_ok(pawl_cancel(host, pawl_get_str(pawl_at(requests, i), "run"),
+                                  &(pawl_command_opts){.reason = "not this one"}));
     pawl_test_advance(host, 0);
 }
 
@@ -84,7 +85,7 @@ static void cancelling_one_child_spares_its_siblings_and_cancelling_the_parent_d
     const char *request = request_named(host, "b");
     assert_ok(pawl_cancel(host, "r", NULL));
     assert_ok(pawl_test_crash(host, 0, NULL));
-    assert_refused(pawl_decide(host, request, &(pawl_decision){true}), "too_late");
+    assert_refused(pawl_decide(host, request, PAWL_APPROVE, NULL), "too_late");
     assert_status(pawl_test_wait(host, "r"), "cancelled");
     assert_int_equal(pawl_len(pawl_runs(host, &(pawl_runs_opts){.status = "cancelled"})), 6);
     assert_json(pawl_requests(host, NULL), "[]");

@@ -92,7 +92,7 @@ static pawl_val one_side(pawl_ctx *c, pawl_val changes)
 {
     if (pawl_as_bool(changes))
         return follows(c, NULL);
-    pawl_receive(c, "go", NULL);
+    pawl_receive_signal(c, "go", NULL);
     return pawl_step(c, &WRITE, pawl_str("sibling"));
 }
 

@@ -27,8 +27,8 @@ static pawl_val goes_on_regardless(pawl_ctx *c, pawl_val input UNUSED)
     later = pawl_append(later, pawl_fork(c, "fork", writes, json("[1]"), NULL));
     later = pawl_append(later, pawl_race(c, "race", writes, json("[1]"), NULL));
     later = pawl_append(later, pawl_sleep(c, 1000));
-    later = pawl_append(later, pawl_receive(c, "signal", NULL));
-    later = pawl_append(later, pawl_send(c, "r", "signal", NULL));
+    later = pawl_append(later, pawl_receive_signal(c, "signal", NULL));
+    later = pawl_append(later, pawl_send_signal(c, "r", "signal", NULL));
     later = pawl_append(later, pawl_child(c, "main", NULL, NULL));
     later = pawl_append(later, pawl_halt(c, word));
     bool alike = pawl_now(c) == 0 && pawl_random(c, 9) == 0 && !*pawl_new_id(c);
@@ -162,7 +162,7 @@ static const char *const MISUSES[] = {"a step needs a definition",
 
 static pawl_resolution cannot_tell(pawl_io *io UNUSED, pawl_val input UNUSED, pawl_val *result UNUSED)
 {
-    return PAWL_UNKNOWN;
+    return PAWL_RESOLVE_UNKNOWN;
 }
 
 static pawl_val misuses(pawl_ctx *c, pawl_val which)
@@ -184,7 +184,7 @@ static pawl_val misuses(pawl_ctx *c, pawl_val which)
     case 11: pawl_fork(c, "fork", writes, pawl_int(1), NULL); break;
     case 12: pawl_race(c, "race", writes, json("[]"), NULL); break;
     case 13: pawl_random(c, 0); break;
-    case 14: pawl_receive(c, NULL, NULL); break;
+    case 14: pawl_receive_signal(c, NULL, NULL); break;
     case 15: pawl_approve(c, "gate", NULL, &(pawl_approve_opts){.schema = "{"}); break;
     case 16: pawl_child(c, "missing", NULL, NULL); break;
     case 17: pawl_exec(c, "exec", NULL); break;

@@ -98,12 +98,12 @@ static const char *outcome_of(errand *e)
 
 static pawl_val approves(pawl_host *host, const char *id)
 {
-    return pawl_decide(host, id, &(pawl_decision){.approve = true});
+    return pawl_decide(host, id, PAWL_APPROVE, NULL);
 }
 
 static pawl_val cancels(pawl_host *host, const char *id)
 {
-    return pawl_cancel(host, id, "from afar");
+    return pawl_cancel(host, id, &(pawl_command_opts){.reason = "from afar"});
 }
 
 static pawl_val waits_to_the_end(pawl_host *host, const char *id)
@@ -143,7 +143,6 @@ static void assert_does_not_open(pawl_setup_fn fn, pawl_open_opts opts, const ch
 static void an_open_that_fails_says_why_and_makes_no_store(void **state UNUSED)
 {
     assert_does_not_open(registers_a_name_twice, (pawl_open_opts){0}, "invalid");
-    assert_does_not_open(setup, (pawl_open_opts){.workflow = "missing"}, "no_workflow");
     assert_does_not_open(setup, (pawl_open_opts){.must_exist = true}, "store");
 }
 
@@ -184,7 +183,7 @@ typedef struct {
     int64_t next, count, right, waiting;
 } jobs;
 
-static bool next_job(pawl_job *job, void *data)
+static bool next_job(pawl_batch_item *job, void *data)
 {
     jobs *j = data;
     job->id = pawl_as_str(pawl_strf("job-%" PRId64, j->next));
@@ -280,14 +279,14 @@ static void waiting_runs_hold_no_memory_thread_or_descriptor(void **state UNUSED
 
 static void calls_back(const pawl_event *event, void *data UNUSED)
 {
-    if (event->kind == PAWL_ASKED) {
+    if (event->kind == PAWL_EVENT_ASKED) {
         ledger_add(pawl_failure_code(pawl_wait(event->host, event->run, NULL)));
         ledger_add(pawl_get_str(pawl_report(event->host, event->run), "status"));
         approves(event->host, pawl_get_str(event->value, "id"));
-    } else if (event->kind == PAWL_RUN_ENDED && strcmp(event->run, "r") == 0) {
+    } else if (event->kind == PAWL_EVENT_RUN_ENDED && strcmp(event->run, "r") == 0) {
         pawl_start(event->host, "naps", pawl_int(900000), &(pawl_start_opts){.id = "next"});
         tally_add(ARRIVED);
-    } else if (event->kind == PAWL_RUN_STARTED && strcmp(event->run, "next") == 0) {
+    } else if (event->kind == PAWL_EVENT_RUN_STARTED && strcmp(event->run, "next") == 0) {
         cancels(event->host, event->run);
     }
 }

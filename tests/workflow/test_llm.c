@@ -24,7 +24,7 @@ static pawl_llm_opts options; /* of the next test's call */
 
 static pawl_val ask(pawl_ctx *c, pawl_val input)
 {
-    const pawl_tool tools[] = {
+    const pawl_tool_def tools[] = {
         {.step = &WRITE, .parameters = NUMBER},
         {"add", "Adds ten.", NUMBER, .workflow = add_ten, .config = pawl_int(10)},
         {"gated", "Asks first.", NUMBER, &WRITE_ONCE, .ask = true},
@@ -114,9 +114,9 @@ static void gated_calls_of_one_reply_are_decided_alone_in_any_order(void **state
                                                " {'name': 'gated', 'arguments': {'n': 3}}]"));
     pawl_val waiting = pawl_get(run_main(host, NULL), "waiting");
     assert_json(each_member(waiting, "payload"), "[{'n': 1}, {'n': 2}, {'n': 3}]");
-    assert_ok(pawl_decide(host, pawl_get_str(pawl_at(waiting, 2), "id"), &(pawl_decision){true}));
-    assert_ok(
-        pawl_decide(host, pawl_get_str(pawl_at(waiting, 0), "id"), &(pawl_decision){false, "Al", "no"}));
+    assert_ok(pawl_decide(host, pawl_get_str(pawl_at(waiting, 2), "id"), PAWL_APPROVE, NULL));
+    assert_ok(pawl_decide(host, pawl_get_str(pawl_at(waiting, 0), "id"), PAWL_REJECT,
+                          &(pawl_command_opts){.by = "Al", .reason = "no"}));
     assert_status(pawl_test_wait(host, "r"), "waiting");
     assert_string_equal(ledger(), "{\"n\":3} ");
     assert_ok(pawl_test_crash(host, 1000, NULL));
@@ -134,7 +134,8 @@ static void edited_arguments_are_checked_used_and_on_record(void **state)
     pawl_host *host = host_asking(ask, model);
     run_main(host, NULL);
     const char *id = pawl_get_str(sole_request(host, "r"), "id");
-    assert_refused(pawl_decide(host, id, &(pawl_decision){true, .value = json("{'n': 'ten'}")}), "invalid");
+    assert_refused(pawl_decide(host, id, PAWL_APPROVE, &(pawl_command_opts){.value = json("{'n': 'ten'}")}),
+                   "invalid");
     decide_sole(host, "r", true, json("{'n': 10}"));
     pawl_val approval = pawl_at(past_calls(host, "r", "approval"), 0);
     assert_json(pawl_get(approval, "input"), "{'n': 1000}");
@@ -244,7 +245,7 @@ static void a_cancel_in_mid_request_asks_the_model_no_more(void **state)
     int64_t start_ms = pawl_test_now(host);
     assert_ok(pawl_start(host, "main", NULL, &(pawl_start_opts){.id = "r"}));
     pawl_test_advance(host, 1000);
-    assert_ok(pawl_cancel(host, "r", "enough"));
+    assert_ok(pawl_cancel(host, "r", &(pawl_command_opts){.reason = "enough"}));
     assert_status(pawl_test_wait(host, "r"), "cancelled");
     assert_int_equal(pawl_test_now(host), start_ms + 1000);
     assert_string_equal(ledger(), "[\"user\"] ");
@@ -271,9 +272,10 @@ static void note_event(const pawl_event *event, void *data)
 {
     (void)data;
     static const char *const names[] = {
-        [PAWL_MODEL_STARTED] = "model+", [PAWL_MODEL_ENDED] = "model-", [PAWL_TOOL_STARTED] = "tool+",
-        [PAWL_TOOL_ENDED] = "tool-",     [PAWL_RETRYING] = "retry",     [PAWL_CHUNK] = "chunk",
-        [PAWL_WARNING] = "warning"};
+        [PAWL_EVENT_MODEL_STARTED] = "model+", [PAWL_EVENT_MODEL_ENDED] = "model-",
+        [PAWL_EVENT_TOOL_STARTED] = "tool+",   [PAWL_EVENT_TOOL_ENDED] = "tool-",
+        [PAWL_EVENT_RETRYING] = "retry",       [PAWL_EVENT_DELTA] = "chunk",
+        [PAWL_EVENT_WARNING] = "warning"};
     if ((size_t)event->kind < sizeof names / sizeof *names && names[event->kind])
         ledger_add(names[event->kind]);
 }

@@ -47,7 +47,7 @@ static pawl_val iterate(pawl_ctx *c, pawl_val n)
     static const pawl_step_def add = {.name = "add", .fn = add_one};
     if (pawl_as_int(n) < pawl_as_int(pawl_local(c, "steps")))
         return pawl_step(c, &add, n);
-    return pawl_as_bool(pawl_receive(c, "stop", NULL)) ? pawl_halt(c, n) : n;
+    return pawl_as_bool(pawl_receive_signal(c, "stop", NULL)) ? pawl_halt(c, n) : n;
 }
 
 static pawl_val count(pawl_ctx *c, pawl_val steps)

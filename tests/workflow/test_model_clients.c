@@ -82,7 +82,7 @@ static pawl_val ask_with_hook(pawl_ctx *c, pawl_val model)
 
 static pawl_val study(pawl_ctx *c, pawl_val model)
 {
-    const pawl_tool tool = {"page", .parameters = NUMBER, .workflow = read_page};
+    const pawl_tool_def tool = {"page", .parameters = NUMBER, .workflow = read_page};
     pawl_say(c, PAWL_USER, "The question.");
     pawl_val answer = pawl_llm(
         c, "study", &(pawl_llm_opts){.schema = NUMBER, .tools = &tool, .tool_count = 1, .model = model});
@@ -94,8 +94,8 @@ static pawl_fn workflow;
 static void setup(pawl_app *app)
 {
     pawl_add_workflow(app, "main", workflow);
-    pawl_add_model(app, "actor", actor);
-    pawl_add_model(app, "reader", reader);
+    pawl_add_model_client(app, "actor", actor);
+    pawl_add_model_client(app, "reader", reader);
     turn_observe(app);
 }
 
@@ -177,7 +177,7 @@ static void a_cancel_does_not_wait_for_the_client_or_try_its_fallback(void **sta
     pawl_val model = acting("a", "{'elapse': 60000, 'fail': 'quota'}", acting("b", "{}", NULL));
     assert_ok(pawl_start(host, "main", model, &(pawl_start_opts){.id = "r"}));
     pawl_test_advance(host, 1000);
-    assert_ok(pawl_cancel(host, "r", "enough"));
+    assert_ok(pawl_cancel(host, "r", &(pawl_command_opts){.reason = "enough"}));
     assert_status(pawl_test_wait(host, "r"), "cancelled");
     assert_int_equal(pawl_test_now(host), start_ms + 1000);
     assert_string_equal(ledger(), "a ");
@@ -251,8 +251,8 @@ static pawl_val misuses(pawl_ctx *c, pawl_val input)
 
 static void adds_twice(pawl_app *app)
 {
-    pawl_add_model(app, "one", actor);
-    pawl_add_model(app, "one", reader);
+    pawl_add_model_client(app, "one", actor);
+    pawl_add_model_client(app, "one", reader);
 }
 
 static void misuse_is_refused_by_name(void **state)

@@ -110,7 +110,7 @@ static void one_arrives_after_two_days_of_a_receiver_down_and_a_crash(void **sta
 {
     pawl_host *host = begin_with(setup_for(asks), TO_ONE, pawl_int(10));
     receiver.down = true;
-    assert_ok(pawl_cancel(host, "r", "not today"));
+    assert_ok(pawl_cancel(host, "r", &(pawl_command_opts){.reason = "not today"}));
     pawl_test_advance(host, DAY_MS);
     assert_ok(pawl_test_crash(host, MINUTE_MS, NULL));
     pawl_test_advance(host, DAY_MS);
@@ -130,7 +130,7 @@ static pawl_val fails(pawl_ctx *c UNUSED, pawl_val input)
 static void notifying_app(pawl_app *app)
 {
     pawl_add_workflow(app, "main", fails);
-    pawl_set(app, "notify", pawl_get(json(TO_ONE), "notify"));
+    pawl_set_setting(app, "notify", pawl_get(json(TO_ONE), "notify"));
 }
 
 static void one_that_gives_up_tells_nobody_and_can_be_retried(void **state UNUSED)

@@ -21,9 +21,9 @@ static void listens(const pawl_event *event, void *data UNUSED)
     static const char *const names[] = {"run",  "parked", "/run",  "step",  "/step", "model",  "/model",
                                         "tool", "/tool",  "retry", "chunk", "asked", "warning"};
     ledger_add(names[event->kind]);
-    if (event->kind == PAWL_RUN_ENDED)
+    if (event->kind == PAWL_EVENT_RUN_ENDED)
         ledger_add(pawl_get_str(pawl_report(event->host, event->run), "status"));
-    if (event->kind == PAWL_ASKED && pawl_len(pawl_requests(event->host, event->run)) != 1)
+    if (event->kind == PAWL_EVENT_ASKED && pawl_len(pawl_requests(event->host, event->run)) != 1)
         ledger_add("unstored");
 }
 
@@ -72,8 +72,8 @@ static void wherever_it_restarts_nothing_that_happened_once_is_heard_twice(void 
 
 static void stops_on_start(const pawl_event *event, void *data UNUSED)
 {
-    if (event->kind == PAWL_RUN_STARTED)
-        pawl_cancel(event->host, event->run, "seen enough");
+    if (event->kind == PAWL_EVENT_RUN_STARTED)
+        pawl_cancel(event->host, event->run, &(pawl_command_opts){.reason = "seen enough"});
 }
 
 static void setup_with_two(pawl_app *app)

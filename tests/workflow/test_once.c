@@ -65,18 +65,19 @@ static void a_crash_in_mid_call_waits_in_doubt_however_often_it_restarts(void **
 static pawl_val resolved_as(pawl_resolution resolution)
 {
     crash_in_mid_call((pawl_step_def){0});
-    assert_ok(pawl_resolve(host, "r", resolution, pawl_int(7), "ann"));
+    assert_ok(pawl_resolve(host, "r", resolution, &(pawl_command_opts){.by = "ann", .value = pawl_int(7)}));
     assert_ok(pawl_test_crash(host, 0, NULL));
     return pawl_test_wait(host, "r");
 }
 
 static void a_person_says_done_retry_or_fail(void **state UNUSED)
 {
-    assert_output(resolved_as(PAWL_DONE), "7");
+    assert_output(resolved_as(PAWL_RESOLVE_DONE), "7");
     assert_string_equal(ledger(), "ship ");
-    assert_output(resolved_as(PAWL_RETRY), "'shipped'");
+    assert_output(resolved_as(PAWL_RESOLVE_RETRY), "'shipped'");
     assert_string_equal(ledger(), "ship ship ");
-    assert_string_equal(message_in(resolved_as(PAWL_FAIL)), "step \"ship\" was in doubt, and ann failed it");
+    assert_string_equal(message_in(resolved_as(PAWL_RESOLVE_FAIL)),
+                        "step \"ship\" was in doubt, and ann failed it");
     assert_string_equal(ledger(), "ship ");
 }
 
@@ -84,12 +85,13 @@ static void a_second_doubt_needs_a_second_resolution(void **state UNUSED)
 {
     crash_in_mid_call((pawl_step_def){0});
     const char *first = request_named(host, "ship");
-    assert_ok(pawl_resolve(host, first, PAWL_RETRY, NULL, "ann"));
+    assert_ok(pawl_resolve(host, first, PAWL_RESOLVE_RETRY, &(pawl_command_opts){.by = "ann"}));
     pawl_test_advance(host, 0);
     assert_ok(pawl_test_crash(host, 0, NULL));
     assert_status(pawl_test_wait(host, "r"), "in_doubt");
     assert_string_not_equal(request_named(host, "ship"), first);
-    assert_mentions(pawl_failure_message(pawl_resolve(host, first, PAWL_RETRY, NULL, "bob")),
+    assert_mentions(pawl_failure_message(
+                        pawl_resolve(host, first, PAWL_RESOLVE_RETRY, &(pawl_command_opts){.by = "bob"})),
                     "was already resolved as retry by ann");
     assert_string_equal(ledger(), "ship ship ");
 }
@@ -97,14 +99,15 @@ static void a_second_doubt_needs_a_second_resolution(void **state UNUSED)
 static void only_a_resolution_settles_a_doubt(void **state UNUSED)
 {
     crash_in_mid_call((pawl_step_def){0});
-    assert_refused(pawl_decide(host, request_named(host, "ship"), &(pawl_decision){.approve = true}),
-                   "invalid");
-    assert_refused(pawl_resolve(host, "r", PAWL_UNKNOWN, NULL, NULL), "invalid");
-    assert_refused(pawl_resolve(host, "r", PAWL_DONE, pawl_fail("x", "y"), NULL), "invalid");
-    assert_refused(pawl_resolve(host, "nobody", PAWL_DONE, NULL, NULL), "not_found");
+    assert_refused(pawl_decide(host, request_named(host, "ship"), PAWL_APPROVE, NULL), "invalid");
+    assert_refused(pawl_resolve(host, "r", PAWL_RESOLVE_UNKNOWN, NULL), "invalid");
+    assert_refused(
+        pawl_resolve(host, "r", PAWL_RESOLVE_DONE, &(pawl_command_opts){.value = pawl_fail("x", "y")}),
+        "invalid");
+    assert_refused(pawl_resolve(host, "nobody", PAWL_RESOLVE_DONE, NULL), "not_found");
     assert_status(pawl_test_wait(host, "r"), "in_doubt");
-    assert_ok(pawl_resolve(host, "r", PAWL_DONE, NULL, NULL));
-    assert_refused(pawl_resolve(host, "r", PAWL_FAIL, NULL, NULL), "too_late");
+    assert_ok(pawl_resolve(host, "r", PAWL_RESOLVE_DONE, NULL));
+    assert_refused(pawl_resolve(host, "r", PAWL_RESOLVE_FAIL, NULL), "too_late");
     assert_output(pawl_test_wait(host, "r"), "null");
 }
 
@@ -129,22 +132,22 @@ static pawl_val probed_as(pawl_resolution resolution)
 
 static void a_probe_answers_before_a_person_is_asked(void **state UNUSED)
 {
-    pawl_val report = probed_as(PAWL_DONE);
+    pawl_val report = probed_as(PAWL_RESOLVE_DONE);
     assert_output(report, "'found'");
     assert_int_equal(pawl_get_int(report, "cost"), 3);
     assert_string_equal(ledger(), "ship probe ");
-    assert_output(probed_as(PAWL_RETRY), "'shipped'");
+    assert_output(probed_as(PAWL_RESOLVE_RETRY), "'shipped'");
     assert_string_equal(ledger(), "ship probe ship ");
-    assert_error(probed_as(PAWL_FAIL), "in_doubt");
-    assert_status(probed_as(PAWL_UNKNOWN), "in_doubt");
-    assert_ok(pawl_resolve(host, "r", PAWL_DONE, pawl_int(1), NULL));
+    assert_error(probed_as(PAWL_RESOLVE_FAIL), "in_doubt");
+    assert_status(probed_as(PAWL_RESOLVE_UNKNOWN), "in_doubt");
+    assert_ok(pawl_resolve(host, "r", PAWL_RESOLVE_DONE, &(pawl_command_opts){.value = pawl_int(1)}));
     assert_output(pawl_test_wait(host, "r"), "1");
     assert_string_equal(ledger(), "ship probe ");
 }
 
 static void a_step_that_is_always_unsure_and_its_probe_do_not_spin(void **state UNUSED)
 {
-    probe_says = PAWL_RETRY;
+    probe_says = PAWL_RESOLVE_RETRY;
     begin_with((pawl_step_def){.probe = looks, .retry.attempts = 2}, "unsure");
     assert_string_equal(waits_now(host), "retry:ship ");
     assert_status(pawl_test_wait(host, "r"), "in_doubt");
@@ -176,16 +179,17 @@ static void of_several_doubts_each_is_resolved_by_its_own_id(void **state UNUSED
     begin_main(host, NULL);
     assert_ok(pawl_test_crash(host, 0, NULL));
     assert_string_equal(waits_now(host), "in_doubt:ship in_doubt:ship ");
-    assert_refused(pawl_resolve(host, "r", PAWL_DONE, NULL, NULL), "ambiguous");
-    assert_ok(pawl_resolve(host, request_named(host, "ship"), PAWL_DONE, pawl_int(1), NULL));
-    assert_ok(pawl_resolve(host, "r", PAWL_DONE, pawl_int(2), NULL));
+    assert_refused(pawl_resolve(host, "r", PAWL_RESOLVE_DONE, NULL), "ambiguous");
+    assert_ok(pawl_resolve(host, request_named(host, "ship"), PAWL_RESOLVE_DONE,
+                           &(pawl_command_opts){.value = pawl_int(1)}));
+    assert_ok(pawl_resolve(host, "r", PAWL_RESOLVE_DONE, &(pawl_command_opts){.value = pawl_int(2)}));
     assert_output(pawl_test_wait(host, "r"), "[1, 2]");
 }
 
 static pawl_resolution reads_the_ledger(pawl_io *io UNUSED, pawl_val input UNUSED, pawl_val *result)
 {
     *result = pawl_str("shipped");
-    return *ledger() ? PAWL_DONE : PAWL_RETRY;
+    return *ledger() ? PAWL_RESOLVE_DONE : PAWL_RESOLVE_RETRY;
 }
 
 static pawl_val shipped_once_unasked(pawl_host *swept UNUSED, pawl_val report UNUSED, void *state UNUSED)

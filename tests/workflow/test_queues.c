@@ -44,7 +44,7 @@ static size_t count_rows(pawl_host *host, const char *prefix)
 static pawl_val holds_until_told(pawl_ctx *c, pawl_val name)
 {
     pawl_step(c, &WRITE, name);
-    return pawl_kind_of(pawl_receive(c, "go", NULL)) == PAWL_STR ? pawl_fail("told", "to fail") : name;
+    return pawl_kind_of(pawl_receive_signal(c, "go", NULL)) == PAWL_STR ? pawl_fail("told", "to fail") : name;
 }
 
 static void runs_take_places_in_the_order_of_their_starts(void **state UNUSED)
@@ -176,7 +176,7 @@ static void a_child_cannot_wait_in_the_queue_of_its_parent(void **state UNUSED)
 
 static void note_start(const pawl_event *e, void *data UNUSED)
 {
-    if (e->kind == PAWL_RUN_STARTED)
+    if (e->kind == PAWL_EVENT_RUN_STARTED)
         ledger_add("started");
 }
 

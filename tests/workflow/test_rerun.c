@@ -129,7 +129,7 @@ static void a_once_step_is_repeated_only_when_asked(void **state)
         strstr(pawl_failure_message(refusal), "step \"write_once\" at position 2 must run only once"));
     assert_refused(rerun(host, "step", "'f'", NULL), "refused");
     assert_int_equal(pawl_len(pawl_runs(host, NULL)), 1);
-    assert_status(see_through(host, pawl_retry(host, "r", &(pawl_rerun_opts){.repeat_once = true})),
+    assert_status(see_through(host, pawl_retry(host, "r", &(pawl_retry_opts){.repeat_once = true})),
                   "completed");
     assert_string_equal(ledger(), "u o f ");
 }
@@ -325,8 +325,8 @@ static void a_retry_into_a_finished_budget_does_not_refill_it(void **state)
 
 static pawl_val converses(pawl_ctx *c, pawl_val input)
 {
-    const pawl_tool tools[] = {{"free", .parameters = "{}", .step = &WRITE},
-                               {"gated", .parameters = "{}", .step = &WRITE, .ask = true}};
+    const pawl_tool_def tools[] = {{"free", .parameters = "{}", .step = &WRITE},
+                                   {"gated", .parameters = "{}", .step = &WRITE, .ask = true}};
     pawl_llm(c, "ask", &(pawl_llm_opts){.prompt = "go", .tools = tools, .tool_count = 2});
     pawl_step(c, &FLAKY, input);
     return each_member(pawl_messages(c), "content");

@@ -108,7 +108,8 @@ static pawl_val restored_once(pawl_ctx *c, pawl_val task)
 {
     bool is_second = pawl_has(task, "restored");
     pawl_val done = interpret(c, moved(task, is_second));
-    return is_second ? done : pawl_restore(c, "point", pawl_with(task, "restored", pawl_bool(true)));
+    return is_second ? done
+                     : pawl_restore_checkpoint(c, "point", pawl_with(task, "restored", pawl_bool(true)));
 }
 
 static pawl_val as_tool(pawl_ctx *c, pawl_val arguments)
@@ -119,7 +120,7 @@ static pawl_val as_tool(pawl_ctx *c, pawl_val arguments)
 static pawl_val perform(pawl_ctx *c, op kind, pawl_val task)
 {
     pawl_val both = pawl_list((const pawl_val[]){moved(task, 0), moved(task, 1)}, 2);
-    const pawl_tool tool = {"tool", .parameters = "{}", .workflow = as_tool, .config = task};
+    const pawl_tool_def tool = {"tool", .parameters = "{}", .workflow = as_tool, .config = task};
     switch (kind) {
     case ASK:
         return pawl_approve(c, "ask", NULL, NULL);
@@ -204,11 +205,12 @@ static pawl_val drive(pawl_host *host, const char *run, int cancel_at)
 {
     for (int second = 0; second < 400 && !has_ended(pawl_report(host, run)); second++) {
         if (second == cancel_at)
-            assert_ok(pawl_cancel(host, run, "enough"));
+            assert_ok(pawl_cancel(host, run, &(pawl_command_opts){.reason = "enough"}));
         pawl_val requests = pawl_requests(host, run);
         if (pawl_len(requests) > 0) {
             bool approve = world.mended || strcmp(pawl_get_str(pawl_at(requests, 0), "name"), "ask") == 0;
-            pawl_decide(host, pawl_get_str(pawl_at(requests, 0), "id"), &(pawl_decision){approve});
+            pawl_decide(host, pawl_get_str(pawl_at(requests, 0), "id"), approve ? PAWL_APPROVE : PAWL_REJECT,
+                        NULL);
         }
         pawl_test_advance(host, 1000);
         assert_ok(pawl_test_crash(host, 0, NULL));

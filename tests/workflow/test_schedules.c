@@ -18,7 +18,7 @@ static pawl_val notes_its_id(pawl_ctx *c, pawl_val input)
 
 static void count_warning(const pawl_event *e, void *data UNUSED)
 {
-    warnings += e->kind == PAWL_WARNING;
+    warnings += e->kind == PAWL_EVENT_WARNING;
 }
 
 static void without_schedule(pawl_app *app)
@@ -217,8 +217,8 @@ static void a_removed_schedule_starts_no_more_and_a_run_made_by_hand_counts(void
     pawl_host *host = scheduled((pawl_schedule_opts){"@hourly"});
     assert_ok(pawl_start(host, "main", NULL, &(pawl_start_opts){"s@2026-01-01T01:00:00Z"}));
     pawl_test_advance(host, 2 * HOUR_MS);
-    assert_ok(pawl_remove_schedule(host, "s"));
-    assert_refused(pawl_remove_schedule(host, "s"), "not_found");
+    assert_ok(pawl_unschedule(host, "s"));
+    assert_refused(pawl_unschedule(host, "s"), "not_found");
     pawl_test_advance(host, DAY_MS);
     assert_string_equal(ledger(), "01-01T01:00:00Z 01-01T02:00:00Z ");
 }
@@ -248,13 +248,13 @@ static void a_bad_schedule_keeps_the_host_from_opening(void **state UNUSED)
 
 static pawl_val rearranges(pawl_ctx *c, pawl_val input UNUSED)
 {
-    pawl_schedule(c, "gone", &(pawl_schedule_opts){"@hourly", .workflow = "note"});
-    pawl_schedule(c, "kept", &(pawl_schedule_opts){"@hourly", .workflow = "note"});
+    pawl_set_schedule(c, "gone", &(pawl_schedule_opts){"@hourly", .workflow = "note"});
+    pawl_set_schedule(c, "kept", &(pawl_schedule_opts){"@hourly", .workflow = "note"});
     pawl_val kept =
-        pawl_schedule(c, "kept", &(pawl_schedule_opts){"0 9 * * *", "asia/tokyo", .workflow = "note"});
-    pawl_val first = pawl_unschedule(c, "gone");
-    pawl_val second = pawl_unschedule(c, "gone");
-    pawl_schedule(c, "bad", &(pawl_schedule_opts){"@daily", "Nowhere"});
+        pawl_set_schedule(c, "kept", &(pawl_schedule_opts){"0 9 * * *", "asia/tokyo", .workflow = "note"});
+    pawl_val first = pawl_unset_schedule(c, "gone");
+    pawl_val second = pawl_unset_schedule(c, "gone");
+    pawl_set_schedule(c, "bad", &(pawl_schedule_opts){"@daily", "Nowhere"});
     pawl_val code = pawl_str(pawl_failure_code(pawl_catch(c)));
     return pawl_list((pawl_val[]){pawl_get(kept, "next"), first, second, code}, 4);
 }
@@ -282,7 +282,7 @@ static void a_workflow_creates_changes_and_removes_schedules_durably(void **stat
 
 static pawl_val asks(pawl_ctx *c, pawl_val input)
 {
-    pawl_schedule(c, "s", &(pawl_schedule_opts){"@hourly", .workflow = "note"});
+    pawl_set_schedule(c, "s", &(pawl_schedule_opts){"@hourly", .workflow = "note"});
     return pawl_approve(c, "never", input, NULL);
 }
 
@@ -296,7 +296,7 @@ static void a_schedule_keeps_no_wait_going_and_a_replay_does_not_bring_it_back(v
 {
     pawl_host *host = host_with(asking, NULL);
     assert_status(run_main(host, NULL), "waiting");
-    assert_ok(pawl_remove_schedule(host, "s"));
+    assert_ok(pawl_unschedule(host, "s"));
     approve_named(host, "never");
     assert_status(pawl_test_wait(host, "r"), "completed");
     assert_json(pawl_schedules(host), "[]");
@@ -304,7 +304,8 @@ static void a_schedule_keeps_no_wait_going_and_a_replay_does_not_bring_it_back(v
 
 static pawl_val set_brief(pawl_ctx *c, pawl_val turn UNUSED)
 {
-    pawl_schedule(c, "brief", &(pawl_schedule_opts){"0 7 * * *", .settings = json("{'opener': 'morning'}")});
+    pawl_set_schedule(c, "brief",
+                      &(pawl_schedule_opts){"0 7 * * *", .settings = json("{'opener': 'morning'}")});
     return pawl_str("It is set.");
 }
 
@@ -315,8 +316,8 @@ static pawl_val morning(pawl_ctx *c UNUSED, pawl_val turn UNUSED)
 
 static void briefing(pawl_app *app)
 {
-    pawl_add_handler(app, &(pawl_handler){"set_brief", set_brief});
-    pawl_add_handler(app, &(pawl_handler){"morning", morning, .opener = true});
+    pawl_add_handler(app, &(pawl_handler_def){"set_brief", set_brief});
+    pawl_add_handler(app, &(pawl_handler_def){"morning", morning, .opener = true});
 }
 
 static void a_handler_sets_up_a_daily_opener_in_its_own_session(void **state UNUSED)

@@ -28,7 +28,7 @@ static pawl_val reads_three(pawl_ctx *c, pawl_val input UNUSED)
     pawl_val read = pawl_list(NULL, 0);
     for (int i = 0; i < 3; i++) {
         pawl_approve(c, "gate", NULL, NULL);
-        read = pawl_append(read, pawl_receive(c, "mail", NULL));
+        read = pawl_append(read, pawl_receive_signal(c, "mail", NULL));
     }
     return read;
 }
@@ -53,7 +53,7 @@ static void early_signals_are_kept_and_each_is_read_once_in_order(void **state U
 
 static pawl_val adds_one_signal(pawl_ctx *c, pawl_val total)
 {
-    pawl_val n = pawl_receive(c, "n", NULL);
+    pawl_val n = pawl_receive_signal(c, "n", NULL);
     pawl_step(c, &WRITE, pawl_strf("%0200d", 0));
     if (pawl_as_int(n) % 100 == 99)
         pawl_sleep(c, DAY_MS);
@@ -77,11 +77,11 @@ static void a_long_run_neither_loses_nor_rereads_signals(void **state UNUSED)
 
 static pawl_val waits_a_day(pawl_ctx *c, pawl_val input UNUSED)
 {
-    pawl_val first = pawl_receive(c, "mail", &(pawl_receive_opts){DAY_MS});
+    pawl_val first = pawl_receive_signal(c, "mail", &(pawl_receive_opts){DAY_MS});
     if (!pawl_catch(c))
         return first;
     pawl_step(c, &WRITE, pawl_str(pawl_failure_code(first)));
-    return pawl_receive(c, "mail", NULL);
+    return pawl_receive_signal(c, "mail", NULL);
 }
 
 static const char *effects_if_signalled_after(int64_t delay_ms)
@@ -109,13 +109,13 @@ static pawl_val waits_for(pawl_ctx *c, pawl_val what)
     if (pawl_kind_of(what) == PAWL_INT)
         pawl_sleep(c, pawl_as_int(what));
     else
-        pawl_receive(c, pawl_as_str(what), NULL);
+        pawl_receive_signal(c, pawl_as_str(what), NULL);
     return what;
 }
 
 static pawl_val first_of_several(pawl_ctx *c, pawl_val input UNUSED)
 {
-    pawl_receive(c, "early", NULL);
+    pawl_receive_signal(c, "early", NULL);
     pawl_val winner = pawl_race(c, "first", waits_for, json("['a', 'b', 172800000, 86400000]"), NULL);
     return pawl_approve(c, "gate", winner, NULL);
 }
@@ -153,14 +153,14 @@ static void of_signals_and_timers_the_earliest_wins_however_late_the_run_resumes
 static pawl_val sends_to_itself(pawl_ctx *c, pawl_val input UNUSED)
 {
     const char *self = pawl_get_str(pawl_current(), "id");
-    pawl_send(c, "nobody", "a", NULL);
-    pawl_send(c, self, "b", pawl_int(2));
-    pawl_send(c, self, "a", pawl_int(1));
+    pawl_send_signal(c, "nobody", "a", NULL);
+    pawl_send_signal(c, self, "b", pawl_int(2));
+    pawl_send_signal(c, self, "a", pawl_int(1));
     pawl_val winner = pawl_race(c, "first", waits_for, json("['a', 'b']"), NULL);
-    pawl_val kept = pawl_receive(c, "a", NULL);
-    pawl_receive(c, "b", &(pawl_receive_opts){1000});
+    pawl_val kept = pawl_receive_signal(c, "a", NULL);
+    pawl_receive_signal(c, "b", &(pawl_receive_opts){1000});
     pawl_val again = pawl_str(pawl_failure_code(pawl_catch(c)));
-    pawl_send(c, self, "unread", NULL);
+    pawl_send_signal(c, self, "unread", NULL);
     return pawl_list((pawl_val[]){winner, kept, again}, 3);
 }
 

@@ -49,7 +49,7 @@ static pawl_val goes_through_each_wait(pawl_ctx *c, pawl_val input)
     pawl_step(c, &work, input);
     pawl_sleep(c, 500);
     pawl_sleep(c, 5000);
-    pawl_receive(c, "go", NULL);
+    pawl_receive_signal(c, "go", NULL);
     return pawl_approve(c, "gate", NULL, NULL);
 }
 
@@ -74,7 +74,7 @@ static void a_run_is_in_memory_only_while_it_works_or_waits_briefly(void **state
     assert_ok(pawl_test_crash(host, 0, NULL));
     assert_false(pawl_get_bool(pawl_report(host, "r"), "driven"));
     assert_stands(host, "in_doubt", "in_doubt:work ");
-    assert_ok(pawl_resolve(host, "r", PAWL_DONE, NULL, NULL));
+    assert_ok(pawl_resolve(host, "r", PAWL_RESOLVE_DONE, NULL));
     assert_status(pawl_report(host, "r"), "queued");
     assert_stands(host, "running", "sleep:sleep ");
     pawl_test_advance(host, 500);

@@ -19,7 +19,7 @@ static pawl_val say_then_ask(pawl_ctx *c, pawl_val input)
     (void)input;
     pawl_say(c, PAWL_SYSTEM, "rules");
     pawl_say(c, PAWL_ASSISTANT, "hello");
-    pawl_queue(c, PAWL_USER, "one");
+    pawl_say_after(c, PAWL_USER, "one");
     pawl_llm(c, "first", &(pawl_llm_opts){.system = "not kept"});
     pawl_sleep(c, 5000);
     pawl_llm(c, "second", &(pawl_llm_opts){.prompt = "two", .input = json("[3]")});
@@ -85,7 +85,7 @@ static void a_named_thread_goes_on_from_scope_to_scope_and_branches_take_turns(v
 
 static pawl_val queue_within(pawl_ctx *c, pawl_val text)
 {
-    pawl_queue(c, PAWL_USER, pawl_as_str(text));
+    pawl_say_after(c, PAWL_USER, pawl_as_str(text));
     return NULL;
 }
 
@@ -100,7 +100,7 @@ static pawl_val remark(pawl_ctx *c, pawl_val arguments)
 static pawl_val talk_with_remarks(pawl_ctx *c, pawl_val input)
 {
     (void)input;
-    const pawl_tool tool = {"remark", .parameters = "{}", .workflow = remark};
+    const pawl_tool_def tool = {"remark", .parameters = "{}", .workflow = remark};
     pawl_llm(c, "ask", &(pawl_llm_opts){.prompt = "go", .tools = &tool, .tool_count = 1});
     return contents(c);
 }

@@ -45,7 +45,7 @@ static void errors_and_cancels_are_checked(void **state)
     assert_lacks(turn_everything(host, "r"), KEY_TAIL);
     assert_ok(pawl_start(host, PAWL_AGENT, pawl_str("hi"),
                          &(pawl_start_opts){"c", .settings = turn_settings(NULL, NULL)}));
-    assert_ok(pawl_cancel(host, "c", "it has " KEY));
+    assert_ok(pawl_cancel(host, "c", &(pawl_command_opts){.reason = "it has " KEY}));
     assert_status(pawl_test_wait(host, "c"), "cancelled");
     assert_has(turn_audit(host, "c"), "pre_response/credentials/block");
     assert_lacks(turn_everything(host, "c"), KEY_TAIL);
@@ -83,7 +83,7 @@ static pawl_val nosy(pawl_ctx *c, pawl_val input)
 
 static void with_nosy_handler(pawl_app *app)
 {
-    pawl_add_handler(app, &(pawl_handler){.name = "nosy", .fn = nosy});
+    pawl_add_handler(app, &(pawl_handler_def){.name = "nosy", .fn = nosy});
 }
 
 static void no_handler_sees_a_refused_message_and_it_stays_out_of_context(void **state)
@@ -222,7 +222,7 @@ static void approvals_policies_and_budget_trips_have_rows(void **state)
     pawl_host *host = turn_host(NULL, NULL, "[{'approve': 'budget', 'value': 100000}]");
     pawl_val settings = turn_settings(
         "{'tools': [{'name': 'fetch', 'command': ['f'], 'directory': '/', 'effect': 'destructive'}]}",
-        "{'budget': {'tokens': 5}, 'policy': [{'effect': 'fetch', 'action': 'reject', 'reason': 'not "
+        "{'budget': {'tokens': 5}, 'policy': [{'request': 'fetch', 'action': 'reject', 'reason': 'not "
         "today'}]}");
     assert_status(turn(host, "r", "fetch x", settings), "completed");
     assert_has(turn_audit(host, "r"), "budget/run/tripped policy/policy/pass approval/budget/approved "
@@ -267,7 +267,7 @@ static void the_error_that_a_turn_waits_on_is_masked(void **state)
     pawl_val request = pawl_at(pawl_get(turn(host, "r", "quota", turn_settings(NULL, NULL)), "waiting"), 0);
     assert_has(pawl_json(request), "none left for [masked: credentials]");
     assert_lacks(turn_everything(host, "r"), KEY_TAIL);
-    assert_lacks(pawl_json(pawl_decide(host, pawl_get_str(request, "id"), &(pawl_decision){0})), KEY_TAIL);
+    assert_lacks(pawl_json(pawl_decide(host, pawl_get_str(request, "id"), PAWL_REJECT, NULL)), KEY_TAIL);
     assert_ok(pawl_start(host, PAWL_AGENT, pawl_str("busy"),
                          &(pawl_start_opts){"b", .settings = turn_settings(NULL, NULL)}));
     assert_refused(pawl_wait(host, "b", &(pawl_wait_opts){.timeout_ms = 10000}), "timeout");
@@ -283,7 +283,7 @@ static pawl_val drafting(pawl_ctx *c, pawl_val input)
 
 static void with_drafting_handler(pawl_app *app)
 {
-    pawl_add_handler(app, &(pawl_handler){.name = "drafting", .fn = drafting});
+    pawl_add_handler(app, &(pawl_handler_def){.name = "drafting", .fn = drafting});
 }
 
 static void a_draft_is_no_way_past_the_checks(void **state)

@@ -1,4 +1,5 @@
 /* Deterministic handlers and openers. */
+#include "sdk/agent/turn/pipeline.h"
 #include "tests/workflow/turns.h"
 
 #include <string.h>
@@ -38,9 +39,9 @@ static pawl_val silent(pawl_ctx *c, pawl_val input)
 static void setup(pawl_app *app)
 {
     pawl_add_step(app, &ERASE);
-    pawl_add_handler(app, &(pawl_handler){.name = "first", .fn = first});
-    pawl_add_handler(app, &(pawl_handler){.name = "second", .fn = second});
-    pawl_add_handler(app, &(pawl_handler){.name = "silent", .fn = silent, .opener = true});
+    pawl_add_handler(app, &(pawl_handler_def){.name = "first", .fn = first});
+    pawl_add_handler(app, &(pawl_handler_def){.name = "second", .fn = second});
+    pawl_add_handler(app, &(pawl_handler_def){.name = "silent", .fn = silent, .opener = true});
 }
 
 static void a_handler_answers_with_no_model_and_is_on_record(void **state)
@@ -107,15 +108,15 @@ static void the_resolved_order_says_where_each_came_from(void **state)
     (void)state;
     pawl_host *host = turn_host(setup, NULL, NULL);
     pawl_val pipeline =
-        pawl_pipeline(host, turn_settings("{'handlers': [" HOURS "], 'intercept_order': ['second']}", NULL));
+        pipeline_of(host, turn_settings("{'handlers': [" HOURS "], 'intercept_order': ['second']}", NULL));
     pawl_val handlers = pawl_get(pipeline, "handlers");
     assert_string_equal(pawl_get_str(pawl_at(handlers, 0), "moved_by"), "intercept_order");
     assert_string_equal(pawl_get_str(pawl_at(handlers, 1), "origin"), "file");
     assert_string_equal(pawl_get_str(pawl_at(handlers, 2), "origin"), "program");
     assert_string_equal(
-        pawl_failure_message(pawl_pipeline(host, turn_settings("{'intercept_order': ['secnod']}", NULL))),
+        pawl_failure_message(pipeline_of(host, turn_settings("{'intercept_order': ['secnod']}", NULL))),
         "intercept_order names the handler \"secnod\", but there is none (did you mean \"second\"?)");
-    assert_refused(pawl_pipeline(host, turn_settings(NULL, "{'profile': 'none'}")), "invalid");
+    assert_refused(pipeline_of(host, turn_settings(NULL, "{'profile': 'none'}")), "invalid");
 }
 
 static void a_handler_that_fails_after_an_effect_fails_the_turn(void **state)
@@ -136,7 +137,7 @@ static void a_turn_waits_for_the_program_that_has_its_handler(void **state)
     (void)state;
     pawl_host *host = turn_host(setup, NULL, NULL);
     pawl_val request = pawl_at(pawl_get(turn(host, "r", "ask", turn_settings(NULL, NULL)), "waiting"), 0);
-    assert_ok(pawl_decide(host, pawl_get_str(request, "id"), &(pawl_decision){.approve = true, .by = "me"}));
+    assert_ok(pawl_decide(host, pawl_get_str(request, "id"), PAWL_APPROVE, &(pawl_command_opts){.by = "me"}));
     assert_ok(pawl_test_crash(host, 0, turn_observe));
     assert_status(pawl_test_wait(host, "r"), "diverged");
     assert_ok(pawl_test_crash(host, 0, setup));

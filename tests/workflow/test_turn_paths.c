@@ -65,7 +65,7 @@ static void setup(pawl_app *app)
     const trial *t = pawl_app_state(app);
     turn_observe(app);
     pawl_add_step(app, &ERASE);
-    pawl_add_handler(app, &(pawl_handler){.name = "book", .fn = book, .guard_output = true});
+    pawl_add_handler(app, &(pawl_handler_def){.name = "book", .fn = book, .guard_output = true});
     if (t->features & C_CHECK)
         pawl_add_check(app, "careful", PAWL_PRE_RESPONSE, careful);
 }
@@ -89,7 +89,7 @@ static pawl_val settings_for(const path *p, unsigned features)
     pawl_val settings =
         turn_settings(pawl_as_str(agent), features & BUDGET ? "{'budget': {'tokens': 1000000}}" : NULL);
     if (features & POLICY)
-        settings = pawl_with(settings, "policy", json("[{'effect': 'other', 'action': 'reject'}]"));
+        settings = pawl_with(settings, "policy", json("[{'request': 'other', 'action': 'reject'}]"));
     if (features & NO_SESSION)
         settings = pawl_with(settings, "session", NULL);
     return pawl_with(settings, "opener", p->opener ? pawl_str(p->opener) : NULL);

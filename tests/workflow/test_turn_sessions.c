@@ -15,7 +15,7 @@ static void start(pawl_host *host, const char *id, const char *message, const ch
 static void approve_all(pawl_host *host)
 {
     pawl_val request = pawl_at(pawl_requests(host, NULL), 0);
-    assert_ok(pawl_decide(host, pawl_get_str(request, "id"), &(pawl_decision){.approve = true}));
+    assert_ok(pawl_decide(host, pawl_get_str(request, "id"), PAWL_APPROVE, NULL));
 }
 
 static void turns_take_their_turn_in_order_across_a_crash(void **state)
@@ -47,7 +47,7 @@ static void a_cancel_in_mid_tool_leaves_each_call_one_result(void **state)
     pawl_host *host = turn_host(NULL, NULL, NULL);
     start(host, "a", "fetch slowly", NULL);
     pawl_test_advance(host, 1000);
-    assert_ok(pawl_cancel(host, "a", "enough"));
+    assert_ok(pawl_cancel(host, "a", &(pawl_command_opts){.reason = "enough"}));
     assert_status(pawl_test_wait(host, "a"), "cancelled");
     assert_output(turn(host, "b", "hello", turn_settings(NULL, NULL)), "'You said hello'");
     assert_string_equal(turn_conversation(host),
@@ -81,7 +81,7 @@ static pawl_val asks(pawl_ctx *c, pawl_val input)
 
 static void with_asking_handler(pawl_app *app)
 {
-    pawl_add_handler(app, &(pawl_handler){.name = "asks", .fn = asks});
+    pawl_add_handler(app, &(pawl_handler_def){.name = "asks", .fn = asks});
 }
 
 static void cancelling_a_diverged_turn_frees_its_session(void **state)

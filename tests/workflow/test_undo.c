@@ -126,7 +126,7 @@ static void an_undo_in_doubt_can_be_resolved_after_a_cancel(void **state UNUSED)
     pawl_test_advance(host, 6000);
     assert_ok(pawl_test_crash(host, 0, NULL));
     assert_string_equal(waits_now(host), "in_doubt:give_back ");
-    assert_ok(pawl_resolve(host, "r", PAWL_DONE, NULL, NULL));
+    assert_ok(pawl_resolve(host, "r", PAWL_RESOLVE_DONE, NULL));
     assert_status(pawl_test_wait(host, "r"), "cancelled");
     assert_string_equal(ledger(), "a b b! -a ");
 }

@@ -23,7 +23,7 @@ static pawl_val relays(pawl_ctx *c, pawl_val input)
 {
     pawl_val v = pawl_scope(c, "scope", echo_in_scope, input, NULL);
     pawl_val answer = pawl_approve(c, "gate", v, NULL);
-    pawl_val signal = pawl_receive(c, "signal", NULL);
+    pawl_val signal = pawl_receive_signal(c, "signal", NULL);
     if (!pawl_equal(answer, v) || !pawl_equal(signal, v))
         return pawl_fail("changed", "the answer or the signal");
     return pawl_child(c, "echo", v, NULL);
@@ -51,7 +51,8 @@ static pawl_val relayed(pawl_val values)
         const char *id = pawl_as_str(pawl_at(ids, i));
         const char *request = pawl_get_str(pawl_at(pawl_requests(host, id), 0), "id");
         assert_ok(pawl_signal(host, id, "signal", pawl_at(values, i)));
-        assert_ok(pawl_decide(host, request, &(pawl_decision){true, .value = pawl_at(values, i)}));
+        assert_ok(
+            pawl_decide(host, request, PAWL_APPROVE, &(pawl_command_opts){.value = pawl_at(values, i)}));
         pawl_val report = live_wait(host, id);
         assert_status(report, "completed");
         assert_ok(pawl_replay(host, id));
@@ -90,7 +91,8 @@ static void the_deepest_value_is_recorded_and_reported_as_text(void **state UNUS
     const char *id = pawl_as_str(pawl_start(host, "main", deepest, NULL));
     assert_status(live_wait(host, id), "waiting");
     assert_ok(pawl_signal(host, id, "signal", deepest));
-    assert_ok(pawl_decide(host, request_named(host, "gate"), &(pawl_decision){true, .value = deepest}));
+    assert_ok(
+        pawl_decide(host, request_named(host, "gate"), PAWL_APPROVE, &(pawl_command_opts){.value = deepest}));
     pawl_val report = live_wait(host, id);
     assert_status(report, "completed");
     assert_string_equal(pawl_get_str(report, "output"), pawl_json(deepest));

@@ -48,8 +48,8 @@ pawl_val turn_exec(pawl_io *io, pawl_val program)
 static void hear(const pawl_event *event, void *data)
 {
     (void)data;
-    if (event->kind == PAWL_CHUNK || event->kind == PAWL_RESET)
-        buf_add_str(&streamed, event->kind == PAWL_RESET ? "|" : pawl_as_str(event->value));
+    if (event->kind == PAWL_EVENT_DELTA || event->kind == PAWL_EVENT_RESET)
+        buf_add_str(&streamed, event->kind == PAWL_EVENT_RESET ? "|" : pawl_as_str(event->value));
     buf_add_str(&heard, pawl_json(event->value));
 }
 

@@ -103,7 +103,7 @@ static const struct part {
     key_reader *read;
 } MODEL = {"model", "--model", "{provider: openai, name: NAME}", key_model},
   BUDGET = {"budget", "--budget", "{cost: 2.50, time: 10m}", read_budget},
-  POLICY = {"policy", "--policy", "[{effect: TOOL, action: approve}]", read_policy},
+  POLICY = {"policy", "--policy", "[{request: TOOL, action: approve}]", read_policy},
   QUEUE = {"queue", "--queue", "{name: gpu, limit: 2}", read_queue},
   NOTIFY = {"notify", "--notify", "{command: [./tell.sh]}", notify_read};
 
@@ -170,7 +170,7 @@ static val apply_options(arena *a, val settings, const agentfile_sources *source
                       targets ? targets : val_get(settings, "notify"), NULL);
 }
 
-/* `known` is an object whose keys are the effects that there are. */
+/* `known` is an object whose keys are the names that requests can have. */
 static val check_near_miss(arena *a, const node *root, val names, val known)
 {
     if (val_kind_of(names) == VAL_STR)
@@ -204,7 +204,7 @@ static val check_held_back(arena *a, val settings, const node *root)
         if (val_is_str(val_get(rule, "action"), "approve"))
             later_approves = true;
         else if (later_approves)
-            failure = check_near_miss(a, root, val_get(rule, "effect"), known);
+            failure = check_near_miss(a, root, val_get(rule, "request"), known);
     }
     return failure;
 }

@@ -22,5 +22,5 @@ typedef struct {
 val agentfile_settings(arena *a, const agentfile_sources *sources);
 /* The settings in one file, whether it holds an agent, or a model, script, budget, policy or skill alone. */
 val agentfile_check(arena *a, const char *path);
-/* Puts FILE:LINE in front of a failure whose data is a path into the agent file, as pawl_pipeline's are. */
+/* Puts FILE:LINE in front of a failure whose data is a path into the agent file, as pipeline_of's are. */
 val agentfile_locate(arena *a, const char *path, val failure);

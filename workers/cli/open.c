@@ -61,6 +61,9 @@ static void set_up(pawl_app *app)
     pawl_set_state(app, NULL); /* from here on the state is the program's own */
     for (size_t i = 0; i < parts->setup_count; i++)
         parts->setups[i](app);
+    /* Told here, a misspelt name creates no store. */
+    if (parts->how->workflow && !app_workflow(app, parts->how->workflow))
+        app_note_mistake(app, app_lacks(app, &app->arena, parts->how->workflow));
     if (parts->how->observer)
         pawl_observe(app, parts->how->observer, parts->how->observer_data);
     for (size_t i = 0; i < val_len(parts->how->agents); i++)
@@ -147,8 +150,7 @@ bool cli_open(cli *c, const cli_opening *how)
         pawl_open(set_up, &(pawl_open_opts){.store = parts.how->no_store ? "memory:" : cli_value(c, "store"),
                                             .state = &parts,
                                             .must_exist = !parts.how->create && !parts.how->no_store,
-                                            .on_demand = parts.how->driving != DRIVE_ALL,
-                                            .workflow = parts.how->workflow});
+                                            .on_demand = parts.how->driving != DRIVE_ALL});
     if (!c->host && val_failed_as(pawl_error(), "no_workflow"))
         explain_unknown_workflow(c, parts.how->workflow, val_failure_data(pawl_error()));
     else if (!c->host)

@@ -8,7 +8,8 @@
 
 enum { WATCHDOG_FIRST_S = 5, WATCHDOG_LAST_S = 60 };
 
-/* The name of its PAWL_WARNING, whose `attempt` is the seconds that have passed: one of the two above. */
+/* The name of its PAWL_EVENT_WARNING, whose `attempt` is the seconds that have passed: one of the two above.
+ */
 #define WATCHDOG_EVENT "stuck"
 
 typedef struct {

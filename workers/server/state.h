@@ -14,7 +14,7 @@
 enum { STATUS_CLASSES = 6, KEPT_HISTORIES = 4 };
 
 typedef struct {
-    atomic_llong events[PAWL_PROGRESS + 1];
+    atomic_llong events[PAWL_EVENT_PROGRESS + 1];
     atomic_llong ended[RUN_STATUS_COUNT];
     atomic_llong responses[STATUS_CLASSES];
     atomic_llong connections, streams;

@@ -14,11 +14,11 @@
 
 /* Registering */
 
-void pawl_add_model(pawl_app *app, const char *name, pawl_model_fn fn)
+void pawl_add_model_client(pawl_app *app, const char *name, pawl_model_fn fn)
 {
     arena *a = &app->arena;
     if (!fn || !call_name_is_valid(name)) {
-        app_note_mistake(app, val_fail(a, "invalid", "pawl_add_model needs a name and a function"));
+        app_note_mistake(app, val_fail(a, "invalid", "pawl_add_model_client needs a name and a function"));
         return;
     }
     const pawl_step_def *earlier = map_get(&app->clients, slice_of(name));
@@ -116,8 +116,8 @@ static val request_for(arena *a, val input)
 client_job *client_open(effect *e, void (*has_news)(client_job *job), void *data)
 {
     if (!e->code) {
-        e->result =
-            failure_of(e, "this program has none of that name; is a --plugin or pawl_add_model missing?");
+        e->result = failure_of(
+            e, "this program has none of that name; is a --plugin or pawl_add_model_client missing?");
         e->verdict = EFFECT_NEEDS_PERSON;
         return NULL;
     }

@@ -1,6 +1,6 @@
-/* Models that the program brings itself, with pawl_add_model. An attempt at one is a step body with an effect
- * of its own, so that the model's effect can stream, and can end while a body that was told to stop goes on.
- * Only the body runs on another thread. */
+/* Models that the program brings itself, with pawl_add_model_client. An attempt at one is a step body with an
+ * effect of its own, so that the model's effect can stream, and can end while a body that was told to stop
+ * goes on. Only the body runs on another thread. */
 #pragma once
 
 #include "sdk/agent/model.h"

@@ -45,9 +45,9 @@ static void add(pawl_app *app, const char *kind, const char *name, val details, 
         app_note_mistake(app, val_out_of_memory());
 }
 
-void pawl_add_handler(pawl_app *app, const pawl_handler *handler)
+void pawl_add_handler(pawl_app *app, const pawl_handler_def *handler)
 {
-    const pawl_handler h = handler ? *handler : (pawl_handler){0};
+    const pawl_handler_def h = handler ? *handler : (pawl_handler_def){0};
     arena *a = &app->arena;
     add(app, h.opener ? "opener" : "handler", h.name,
         val_object(a, "trace", h.trace ? val_str(a, h.trace) : NULL, "guard_output",
@@ -65,7 +65,7 @@ void pawl_add_check(pawl_app *app, const char *name, pawl_hook hook, pawl_fn fn)
         app_note_mistake(app, val_fail(a, "invalid", "pawl_add_check: %d is no pawl_hook", (int)hook));
 }
 
-void pawl_add_tool(pawl_app *app, const pawl_tool *tool)
+void pawl_add_tool(pawl_app *app, const pawl_tool_def *tool)
 {
     arena *a = &app->arena;
     toolbox box;
@@ -74,7 +74,7 @@ void pawl_add_tool(pawl_app *app, const pawl_tool *tool)
         app_note_mistake(app, val_fail(a, "invalid", "pawl_add_tool: %s", val_failure_message(failure)));
         return;
     }
-    pawl_tool copy = *tool;
+    pawl_tool_def copy = *tool;
     copy.name = val_str_or(val_get(val_at(box.offered, 0), "name"), NULL);
     copy.description = arena_str(a, tool->description);
     copy.parameters = arena_str(a, tool->parameters);

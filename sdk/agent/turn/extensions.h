@@ -9,7 +9,7 @@
 typedef struct {
     val description;
     pawl_fn fn;
-    pawl_tool tool;
+    pawl_tool_def tool;
 } extension;
 
 extern const char *const HOOK_NAMES[PAWL_PRE_RESPONSE + 1];

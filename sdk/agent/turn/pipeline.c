@@ -224,7 +224,7 @@ val pipeline_resolve(arena *a, val settings, val extensions)
                       "checks", pipeline_checks(a, agent, extensions), "tools", tools, NULL);
 }
 
-pawl_val pawl_pipeline(pawl_host *h, pawl_val settings)
+val pipeline_of(pawl_host *h, val settings)
 {
     arena *a = NULL;
     val failure = host_enter(h, __func__, &a);

@@ -28,7 +28,7 @@ static val approve(pawl_ctx *c, val tool, val arguments)
 {
     if (!is_in_c(tool))
         return agent_tool_approve(c, tool, arguments);
-    const pawl_tool *t = &extensions_need(c, tool)->tool;
+    const pawl_tool_def *t = &extensions_need(c, tool)->tool;
     return t->ask ? pawl_approve(c, t->name, arguments,
                                  &(pawl_approve_opts){t->description, .schema = t->parameters})
                   : arguments;
@@ -36,7 +36,7 @@ static val approve(pawl_ctx *c, val tool, val arguments)
 
 static val run_in_c(pawl_ctx *c, val tool, val arguments)
 {
-    const pawl_tool *t = &extensions_need(c, tool)->tool;
+    const pawl_tool_def *t = &extensions_need(c, tool)->tool;
     if (t->step)
         return pawl_step(c, t->step, arguments);
     /* A scope of its own, so that a halt in it cannot skip the checks on its result. */
@@ -78,27 +78,27 @@ static val all_tools(pawl_ctx *c)
     return misnamed ? frame_fail(pawl_fail("invalid", "%s", val_failure_message(misnamed))) : tools;
 }
 
-static pawl_tool offer(pawl_ctx *c, val tool)
+static pawl_tool_def offer(pawl_ctx *c, val tool)
 {
     val parameters = val_get(tool, "parameters");
-    pawl_tool offered = {
+    pawl_tool_def offered = {
         val_str_or(val_get(tool, "name"), NULL), val_str_or(val_get(tool, "description"), NULL),
         parameters ? pawl_json(parameters) : NULL, .polling = val_is_true(val_get(tool, "polling")),
         .unchecked = val_is_true(val_get(tool, "unchecked"))};
     if (is_in_c(tool)) {
-        const pawl_tool *t = &extensions_need(c, tool)->tool;
-        offered = (pawl_tool){t->name, t->description, t->parameters, .polling = t->polling,
-                              .unchecked = t->unchecked};
+        const pawl_tool_def *t = &extensions_need(c, tool)->tool;
+        offered = (pawl_tool_def){t->name, t->description, t->parameters, .polling = t->polling,
+                                  .unchecked = t->unchecked};
     }
     offered.workflow = call_for_model;
     offered.config = tool;
     return offered;
 }
 
-const pawl_tool *toolset_offer(pawl_ctx *c, size_t *count)
+const pawl_tool_def *toolset_offer(pawl_ctx *c, size_t *count)
 {
     val tools = all_tools(c);
-    pawl_tool *offered = pawl_error() ? NULL : pawl_alloc((val_len(tools) + 1) * sizeof *offered);
+    pawl_tool_def *offered = pawl_error() ? NULL : pawl_alloc((val_len(tools) + 1) * sizeof *offered);
     *count = offered ? val_len(tools) : 0;
     for (size_t i = 0; i < *count; i++)
         offered[i] = offer(c, val_at(tools, i));
@@ -114,7 +114,7 @@ val toolset_call(pawl_ctx *c, const char *name, val arguments, val handler)
     if (!tool)
         return pawl_fail("handler", "handler \"%s\" calls the tool \"%s\", but there is none",
                          pawl_as_str(handler), name);
-    const pawl_tool offered = offer(c, tool);
+    const pawl_tool_def offered = offer(c, tool);
     val misfit = offered.parameters && !offered.unchecked
                      ? schema_validate(frame_arena(), pawl_parse(offered.parameters), arguments)
                      : NULL;

@@ -42,6 +42,6 @@ val handlers_open(pawl_ctx *c, const char *name);
 /* toolset.c */
 
 /* The agent's tools, each of which is checked before and after. NULL if the scope has failed. */
-const pawl_tool *toolset_offer(pawl_ctx *c, size_t *count);
+const pawl_tool_def *toolset_offer(pawl_ctx *c, size_t *count);
 /* Calls one for a handler. */
 val toolset_call(pawl_ctx *c, const char *name, val arguments, val handler);

@@ -28,12 +28,12 @@ typedef struct {
     bool guard_output; /* its answers repeat what others wrote, so the output guard reads them too */
     bool opener;       /* it sees no messages, and runs only for a turn that names it */
     PAWL_RESERVED;
-} pawl_handler;
+} pawl_handler_def;
 
-PAWL_API void pawl_add_handler(pawl_app *app, const pawl_handler *handler);
+PAWL_API void pawl_add_handler(pawl_app *app, const pawl_handler_def *handler);
 /* An answer with `metadata` for the record. */
 PAWL_API pawl_val pawl_reply(pawl_val answer, pawl_val metadata);
-PAWL_API void pawl_add_tool(pawl_app *app, const pawl_tool *tool);
+PAWL_API void pawl_add_tool(pawl_app *app, const pawl_tool_def *tool);
 
 typedef enum {
     PAWL_PRE_TURN,    /* text: the message. A block refuses it. */
@@ -57,8 +57,6 @@ PAWL_API pawl_val pawl_check(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val
 
 /* Looking. docs/turns.md gives the members of each object. All of them mask what the checks match. */
 
-/* The handlers, openers, checks and tools that a turn with these settings would have, in order. */
-PAWL_API pawl_val pawl_pipeline(pawl_host *host, pawl_val settings);
 /* The rows of any run's audit, oldest first. */
 PAWL_API pawl_val pawl_audit(pawl_host *host, const char *run);
 /* A turn's events, each with its audit rows. */
@@ -67,15 +65,5 @@ PAWL_API pawl_val pawl_trace(pawl_host *host, const char *run);
 PAWL_API pawl_val pawl_sessions(pawl_host *host);
 /* One session, with its "messages" and the "runs" of its turns. */
 PAWL_API pawl_val pawl_session(pawl_host *host, const char *name);
-
-/* Exported audits, as docs/audit.md describes them. Keys are Ed25519, as PEM text. */
-
-/* {"secret", "public"} */
-PAWL_API pawl_val pawl_audit_keygen(void);
-/* The run's audit as chained lines of JSON with a signed seal, in one string. */
-PAWL_API pawl_val pawl_audit_export(pawl_host *host, const char *run, const char *secret_key);
-/* Takes that text, as a string or bytes, and needs no host. Returns its heading, or fails with "unverified".
- */
-PAWL_API pawl_val pawl_audit_verify(pawl_val exported, const char *public_key);
 
 #endif

@@ -15,7 +15,7 @@
 #define PAWL_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 /* Ends every public struct. Leave it zeroed, as an initialiser does: later versions add fields here. */
-#define PAWL_RESERVED uint64_t reserved_[8]
+#define PAWL_RESERVED uint64_t reserved_[16]
 
 /* "major.minor.patch" of the library that is loaded. */
 PAWL_API const char *pawl_version(void);

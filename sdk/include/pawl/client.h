@@ -14,7 +14,7 @@
  * "finish"?: "length" | "refusal"}. "extra" comes back with that message in later requests. */
 typedef pawl_val (*pawl_model_fn)(pawl_io *io, pawl_val request);
 
-PAWL_API void pawl_add_model(pawl_app *app, const char *name, pawl_model_fn fn);
+PAWL_API void pawl_add_model_client(pawl_app *app, const char *name, pawl_model_fn fn);
 
 /* Inside a client */
 

@@ -12,7 +12,7 @@
 #ifndef PAWL_HOST_H
 #define PAWL_HOST_H
 
-#include <pawl/workflow.h>
+#include <pawl/approval.h>
 
 typedef struct pawl_app pawl_app;
 typedef struct pawl_host pawl_host;
@@ -33,24 +33,25 @@ PAWL_API void pawl_set_state(pawl_app *app, void *state);
 PAWL_API void *pawl_app_state(pawl_app *app);
 /* A setting that each new run keeps a copy of, unless its start gives another. "model" holds the default
  * model, with the keys of an agent file's `model:`. */
-PAWL_API void pawl_set(pawl_app *app, const char *name, pawl_val value);
+PAWL_API void pawl_set_setting(pawl_app *app, const char *name, pawl_val value);
 
 typedef enum {
-    PAWL_RUN_STARTED,  /* value: its input */
-    PAWL_RUN_PARKED,   /* it left memory; value: its status */
-    PAWL_RUN_ENDED,    /* value: its output or failure */
-    PAWL_STEP_STARTED, /* each attempt; value: its input */
-    PAWL_STEP_ENDED,   /* value: its result or failure */
-    PAWL_MODEL_STARTED,
-    PAWL_MODEL_ENDED,  /* value: {"message", "finish"} or a failure */
-    PAWL_TOOL_STARTED, /* value: its arguments */
-    PAWL_TOOL_ENDED,   /* value: its result or failure */
-    PAWL_RETRYING,     /* value: {"error", "at"} */
-    PAWL_CHUNK,        /* value: text from a model, as it arrives */
-    PAWL_ASKED,        /* value: the request, as pawl_requests gives it */
-    PAWL_WARNING,      /* value: a line of text; `run` is NULL if it is about the store */
-    PAWL_RESET,        /* the chunks of this attempt are void: it failed, or a check matched */
-    PAWL_PROGRESS      /* value: what a tool has to say while it works */
+    PAWL_EVENT_RUN_STARTED,  /* value: its input */
+    PAWL_EVENT_RUN_PARKED,   /* it left memory; value: its status */
+    PAWL_EVENT_RUN_ENDED,    /* value: its output or failure */
+    PAWL_EVENT_STEP_STARTED, /* each attempt; value: its input */
+    PAWL_EVENT_STEP_ENDED,   /* value: its result or failure */
+    PAWL_EVENT_MODEL_STARTED,
+    PAWL_EVENT_MODEL_ENDED,       /* value: {"message", "finish"} or a failure */
+    PAWL_EVENT_TOOL_STARTED,      /* value: its arguments */
+    PAWL_EVENT_TOOL_ENDED,        /* value: its result or failure */
+    PAWL_EVENT_RETRYING,          /* value: {"error", "at"} */
+    PAWL_EVENT_DELTA,             /* value: text from a model, as it arrives */
+    PAWL_EVENT_ASKED,             /* value: the request, as pawl_requests gives it */
+    PAWL_EVENT_WARNING,           /* value: a line of text; `run` is NULL if it is about the store */
+    PAWL_EVENT_RESET,             /* the chunks of this attempt are void: it failed, or a check matched */
+    PAWL_EVENT_PROGRESS,          /* value: what a tool has to say while it works */
+    PAWL_EVENT_LATER_ = INT32_MAX /* no event: later versions add kinds, so give a switch a default */
 } pawl_event_kind;
 
 typedef struct {
@@ -77,7 +78,6 @@ typedef struct {
     /* Drive a run only while pawl_wait or pawl_batch waits for it. Otherwise the host drives every run in
      * the store whose workflow it has, including those that a crash left behind. */
     bool on_demand;
-    const char *workflow; /* fail with "no_workflow", before the store is touched, unless it is registered */
     PAWL_RESERVED;
 } pawl_open_opts;
 
@@ -97,7 +97,7 @@ typedef struct {
      * its input must be equal to this one unless this one is NULL. */
     const char *id;
     const char *name;  /* for lists, in place of the workflow's */
-    pawl_val settings; /* an object, laid over those of pawl_set */
+    pawl_val settings; /* an object, laid over those of pawl_set_setting */
     PAWL_RESERVED;
 } pawl_start_opts;
 
@@ -121,11 +121,11 @@ typedef struct {
     pawl_val input;
     void *tag; /* handed back to `settled` */
     PAWL_RESERVED;
-} pawl_job;
+} pawl_batch_item;
 
 /* The callbacks run on the caller's thread, each in a frame that lasts until Pawl has used what it gave. */
 typedef struct {
-    bool (*next)(pawl_job *job, void *data); /* fills in the next job; false when there are no more */
+    bool (*next)(pawl_batch_item *item, void *data); /* fills in the next one; false when there are no more */
     void (*settled)(void *tag, pawl_val report, void *data); /* or a failure, as from pawl_start or _wait */
     void *data;
     size_t parallel; /* runs at once; 0 means 256 */
@@ -142,24 +142,25 @@ PAWL_API pawl_val pawl_batch(pawl_host *host, const char *workflow, const pawl_b
 /* Commands. Each returns once it is on disk. */
 
 typedef struct {
-    bool approve;
-    const char *by;
+    const char *by; /* who gives the command, for the record */
     const char *reason;
-    pawl_val value; /* with an approval: an answer, or the payload as edited; may be NULL */
+    /* With PAWL_APPROVE: an answer, or the payload as edited. With PAWL_RESOLVE_DONE: the step's result. */
+    pawl_val value;
     PAWL_RESERVED;
-} pawl_decision;
+} pawl_command_opts;
 
-/* Returns the request as decided. "too_late" carries the request as it stands as its data. */
-PAWL_API pawl_val pawl_decide(pawl_host *host, const char *request, const pawl_decision *decision);
-/* Permanent. The run ends as `cancelled`, with a failure of code "cancelled" whose message is `reason`.
- * Returns the run's id. */
-PAWL_API pawl_val pawl_cancel(pawl_host *host, const char *run, const char *reason);
+/* `verdict` is PAWL_APPROVE or PAWL_REJECT. Returns the request as decided. "too_late" carries the request as
+ * it stands as its data. */
+PAWL_API pawl_val pawl_decide(pawl_host *host, const char *request, pawl_verdict verdict,
+                              const pawl_command_opts *opts);
 /* Says what became of a `once` step in doubt. `run` is a run whose family has just one such step, or the id
- * of the request. `result` goes with PAWL_DONE. Returns as pawl_decide does. */
-PAWL_API pawl_val pawl_resolve(pawl_host *host, const char *run, pawl_resolution resolution, pawl_val result,
-                               const char *by);
-
-/* The run keeps the signal until pawl_receive reads it. Returns the run's id. */
+ * of the request. Returns as pawl_decide does. */
+PAWL_API pawl_val pawl_resolve(pawl_host *host, const char *run, pawl_resolution resolution,
+                               const pawl_command_opts *opts);
+/* Permanent. The run ends as `cancelled`, with a failure of code "cancelled" whose message gives the reason,
+ * and then who cancelled it. Returns the run's id. */
+PAWL_API pawl_val pawl_cancel(pawl_host *host, const char *run, const pawl_command_opts *opts);
+/* The run keeps the signal until pawl_receive_signal reads it. Returns the run's id. */
 PAWL_API pawl_val pawl_signal(pawl_host *host, const char *run, const char *name, pawl_val value);
 
 /* Going back. Both go further back where a step was undone, and fail with "refused" rather than repeat a
@@ -168,13 +169,19 @@ PAWL_API pawl_val pawl_signal(pawl_host *host, const char *run, const char *name
 
 typedef struct {
     bool repeat_once; /* allow `once` steps to run again */
-    const char *id;   /* pawl_rerun: of the new run; may be NULL */
-    pawl_val result;  /* pawl_rerun: do not make the call at `from` again, but take this as its result */
+    PAWL_RESERVED;
+} pawl_retry_opts;
+
+/* Continues a failed or quarantined run from the call that failed. */
+PAWL_API pawl_val pawl_retry(pawl_host *host, const char *run, const pawl_retry_opts *opts);
+
+typedef struct {
+    bool repeat_once;
+    const char *id;  /* of the new run; may be NULL */
+    pawl_val result; /* do not make the call at `from` again, but take this as its result */
     PAWL_RESERVED;
 } pawl_rerun_opts;
 
-/* Continues a failed or quarantined run from the call that failed. */
-PAWL_API pawl_val pawl_retry(pawl_host *host, const char *run, const pawl_rerun_opts *opts);
 /* Starts a new run that has the history of `run` before the call at position `from`. */
 PAWL_API pawl_val pawl_rerun(pawl_host *host, const char *run, int64_t from, const pawl_rerun_opts *opts);
 /* Runs this program's code against the run's whole history, with no effects and no writes. Returns

@@ -22,7 +22,7 @@ typedef struct {
     int64_t timeout_ms;             /* for each attempt; 0 means 60,000 */
     int64_t max_output_bytes;       /* of the reply's body; 0 means 32 MiB */
     bool once;                      /* if the server may have acted on it, wait as `in_doubt` */
-    pawl_retry_opts retry;
+    pawl_retries retry;
     const char *signing_secret_env; /* signs each attempt, as Standard Webhooks lays down */
     PAWL_RESERVED;
 } pawl_http_opts;

@@ -18,14 +18,14 @@ typedef struct {
     bool unchecked;  /* the model sees `parameters`, of any dialect, and the tool checks its own arguments */
     pawl_val config; /* for `workflow`, which reads it as the local "config" */
     PAWL_RESERVED;
-} pawl_tool;
+} pawl_tool_def;
 
 typedef struct {
     const char *system; /* goes in front of each request, and is not kept in the thread */
     const char *prompt; /* with `input` after it, the user's message; with neither, none is added */
     pawl_val input;
     const char *schema; /* a JSON Schema for the answer, which is then a value and not a string */
-    const pawl_tool *tools;
+    const pawl_tool_def *tools;
     size_t tool_count;
     pawl_val model;      /* the keys of an agent file's `model:`; NULL means the setting "model" */
     int64_t max_rounds;  /* requests in all; 0 means 25 */
@@ -46,7 +46,7 @@ typedef enum { PAWL_SYSTEM, PAWL_USER, PAWL_ASSISTANT } pawl_role;
 PAWL_API void pawl_say(pawl_ctx *c, pawl_role role, const char *text);
 /* In a tool: adds a message to the thread that called it, after the results of this round. Elsewhere it is
  * pawl_say. */
-PAWL_API void pawl_queue(pawl_ctx *c, pawl_role role, const char *text);
+PAWL_API void pawl_say_after(pawl_ctx *c, pawl_role role, const char *text);
 /* Takes back all that was added to this scope's thread since it began, even if it has failed. */
 PAWL_API void pawl_unsay(pawl_ctx *c);
 /* This scope's thread, oldest first: {"role", "content", ...}. */

@@ -40,12 +40,12 @@ PAWL_API void pawl_add_agent_schedules(pawl_app *app, pawl_val settings);
 /* Durable calls. The first creates the schedule or replaces it, and returns it as pawl_schedules does. With
  * no `workflow` it starts this run's, and `settings` are laid over this run's but for "opener". The second
  * returns whether there was one. */
-PAWL_API pawl_val pawl_schedule(pawl_ctx *c, const char *name, const pawl_schedule_opts *opts);
-PAWL_API pawl_val pawl_unschedule(pawl_ctx *c, const char *name);
+PAWL_API pawl_val pawl_set_schedule(pawl_ctx *c, const char *name, const pawl_schedule_opts *opts);
+PAWL_API pawl_val pawl_unset_schedule(pawl_ctx *c, const char *name);
 
 /* The stored schedules, by name. docs/schedules.md gives their members. */
 PAWL_API pawl_val pawl_schedules(pawl_host *host);
 /* Runs that it has started go on. Returns its name, or fails with "not_found". */
-PAWL_API pawl_val pawl_remove_schedule(pawl_host *host, const char *name);
+PAWL_API pawl_val pawl_unschedule(pawl_host *host, const char *name);
 
 #endif

@@ -10,10 +10,10 @@ typedef struct pawl_io pawl_io;   /* an attempt at a step */
 
 /* What became of a `once` step that was cut short. */
 typedef enum {
-    PAWL_UNKNOWN, /* cannot tell: ask a person */
-    PAWL_DONE,    /* it took effect; go on with this result */
-    PAWL_RETRY,   /* it did not; run it again */
-    PAWL_FAIL     /* fail the step */
+    PAWL_RESOLVE_UNKNOWN, /* cannot tell: ask a person */
+    PAWL_RESOLVE_DONE,    /* it took effect; go on with this result */
+    PAWL_RESOLVE_RETRY,   /* it did not; run it again */
+    PAWL_RESOLVE_FAIL     /* fail the step */
 } pawl_resolution;
 
 /* Waits double after each failed attempt, less up to a quarter at random, and survive a restart. */
@@ -22,7 +22,7 @@ typedef struct {
     int64_t delay_ms;     /* before the second attempt; 0 means 500 */
     int64_t max_delay_ms; /* 0 means 60,000 */
     PAWL_RESERVED;
-} pawl_retry_opts;
+} pawl_retries;
 
 /* A definition must outlive the program's runs: make it static. */
 typedef struct pawl_step_def {
@@ -39,10 +39,10 @@ typedef struct pawl_step_def {
      * descriptors. */
     bool isolate;
     /* For a `once` step in doubt: looks at the world before a person is asked, but not after a timeout, when
-     * the body may still be running. After pawl_unsure, PAWL_RETRY is followed `retry.attempts` times at
-     * most; after a crash, always. */
+     * the body may still be running. After pawl_unsure, PAWL_RESOLVE_RETRY is followed `retry.attempts` times
+     * at most; after a crash, always. */
     pawl_resolution (*probe)(pawl_io *io, pawl_val input, pawl_val *result);
-    pawl_retry_opts retry;
+    pawl_retries retry;
     int64_t timeout_ms; /* for each attempt, from when its body gets a thread; 0 for none */
     PAWL_RESERVED;
 } pawl_step_def;
@@ -74,7 +74,7 @@ typedef struct {
     int64_t timeout_ms;       /* 0 means 60,000 */
     int64_t max_output_bytes; /* 0 means 32 MiB */
     bool once;
-    pawl_retry_opts retry;
+    pawl_retries retry;
     PAWL_RESERVED;
 } pawl_exec_opts;
 

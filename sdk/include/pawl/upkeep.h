@@ -1,5 +1,5 @@
-/* Keeping a store in order: removing what is old, copying it, and moving runs between stores. These are
- * functions of a host, and follow the rules of <pawl/host.h>. Others may use the store meanwhile. */
+/* Keeping a store in order: removing what is old, and copying it. These are functions of a host, and follow
+ * the rules of <pawl/host.h>. Others may use the store meanwhile. */
 #ifndef PAWL_UPKEEP_H
 #define PAWL_UPKEEP_H
 
@@ -22,18 +22,8 @@ PAWL_API pawl_val pawl_gc(pawl_host *host, const pawl_gc_opts *opts);
 /* Deletes a session, and the families of its turns, as pawl_gc would. Returns as that does. Fails with
  * "refused" while a turn is under way or waits. */
 PAWL_API pawl_val pawl_forget(pawl_host *host, const char *session);
-/* Removes a run that is damaged, and fails with "refused" for one that is not. It gives up the run's places
- * in sessions and queues, cancels its children, and fails its parent's call. Nothing is undone. Returns its
- * id. */
-PAWL_API pawl_val pawl_discard(pawl_host *host, const char *run);
 
 /* Copies the store into a folder that is missing or empty, which is then a store. Returns null. */
 PAWL_API pawl_val pawl_backup(pawl_host *host, const char *folder);
-
-/* Writes the run's family, which must have ended, to a new file that only its owner can read. It holds the
- * records as they are stored, with all that checks matched. Both return {"id": the root's, "runs"}. */
-PAWL_API pawl_val pawl_export_unmasked(pawl_host *host, const char *run, const char *path);
-/* Adds the family in such a file to the store, whole or not at all. */
-PAWL_API pawl_val pawl_import(pawl_host *host, const char *path);
 
 #endif

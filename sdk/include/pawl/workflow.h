@@ -85,12 +85,12 @@ typedef struct {
     PAWL_RESERVED;
 } pawl_checkpoint_opts;
 
-/* Runs `fn` as a scope that pawl_restore can start over. */
+/* Runs `fn` as a scope that pawl_restore_checkpoint can start over. */
 PAWL_API pawl_val pawl_checkpoint(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input,
                                   const pawl_checkpoint_opts *opts);
 /* Unwinds to the enclosing checkpoint of this name, undoing what was done and said since, and starts it over
  * with `input`. Past the cap, or past a `once` step, it fails with "refused" instead. */
-PAWL_API pawl_val pawl_restore(pawl_ctx *c, const char *name, pawl_val input);
+PAWL_API pawl_val pawl_restore_checkpoint(pawl_ctx *c, const char *name, pawl_val input);
 
 /* Time, signals and other runs */
 
@@ -102,9 +102,9 @@ typedef struct {
 } pawl_receive_opts;
 
 /* Returns the value of the oldest unread signal of this name, waiting for one. Fails with "timeout". */
-PAWL_API pawl_val pawl_receive(pawl_ctx *c, const char *name, const pawl_receive_opts *opts);
+PAWL_API pawl_val pawl_receive_signal(pawl_ctx *c, const char *name, const pawl_receive_opts *opts);
 /* Signals the run with exactly this id. One that has ended, or does not exist, hears nothing. */
-PAWL_API pawl_val pawl_send(pawl_ctx *c, const char *run, const char *name, pawl_val value);
+PAWL_API pawl_val pawl_send_signal(pawl_ctx *c, const char *run, const char *name, pawl_val value);
 
 typedef struct {
     const char *name;  /* for lists, in place of the workflow's */
@@ -112,7 +112,7 @@ typedef struct {
     PAWL_RESERVED;
 } pawl_child_opts;
 
-/* Runs a registered workflow as a run of its own, under this scope's handlers, budgets and cancel, and
+/* Runs a registered workflow as a run of its own, under this scope's approvers, budgets and cancel, and
  * returns its output. If someone cancels just the child, this fails with "child_cancelled". */
 PAWL_API pawl_val pawl_child(pawl_ctx *c, const char *workflow, pawl_val input, const pawl_child_opts *opts);
 

@@ -1,5 +1,7 @@
 /* `audit`, and the commands that make, sign and verify an exported one. */
 #include "journal/base/limits.h"
+#include "sdk/audit/export.h"
+#include "sdk/audit/keys.h"
 #include "sdk/frame.h"
 #include "sdk/new_file.h"
 #include "workers/agentfile/textfile.h"
@@ -74,7 +76,7 @@ static int cannot_write(cli *c, const char *path, int error)
 static int keygen(cli *c)
 {
     const char *secret = c->operands[0], *public = arena_printf(frame_arena(), "%s.pub", secret);
-    val pair = public ? pawl_audit_keygen() : val_out_of_memory();
+    val pair = public ? audit_keygen() : val_out_of_memory();
     if (!public || val_failed(pair))
         return cli_refuse(c, pair);
     int error = new_file_write(secret, S_IRUSR | S_IWUSR, val_slice(val_get(pair, "secret")));
@@ -99,7 +101,7 @@ static int export(cli *c)
     val key = read_key(c, "audit.key");
     if (!key || is_in_store(c, cli_value(c, "key")) || !cli_open(c, NULL))
         return CODE_USAGE;
-    val text = pawl_audit_export(c->host, c->operands[0], val_slice(key).data);
+    val text = audit_export(c->host, c->operands[0], val_slice(key).data);
     if (val_failed(text))
         return cli_refuse(c, text);
     pen_result(&c->out, text);
@@ -112,7 +114,7 @@ static int verify(cli *c)
     val key = read_key(c, "audit.key.pub"), text = key ? read_file(c, c->operands[0]) : NULL;
     if (!text)
         return CODE_USAGE;
-    val heading = pawl_audit_verify(text, val_slice(key).data);
+    val heading = audit_verify(text, val_slice(key).data);
     if (val_failed_as(heading, "unverified"))
         return cli_fail(c, CODE_FAILED, "%s does not verify: %s", name, val_failure_message(heading));
     if (val_failed(heading))

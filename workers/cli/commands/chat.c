@@ -118,7 +118,7 @@ static bool take_turn(chat *t, val message, val opener)
 
 static val welcome_of(const chat *t)
 {
-    val openers = val_get(pawl_pipeline(t->cli->host, t->settings), "openers");
+    val openers = val_get(pipeline_of(t->cli->host, t->settings), "openers");
     val welcome = val_at(openers, pipeline_find(openers, WELCOME));
     return val_is_true(val_get(welcome, "enabled")) ? pawl_str(WELCOME) : NULL;
 }

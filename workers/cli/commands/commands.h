@@ -31,7 +31,7 @@ enum { AGENTS_AT_ONCE = 8 };
 
 /* A run's settings, from the options and the agent file, which may be NULL. NULL on failure. */
 val settings_read(cli *c, const char *agent_file);
-/* What pawl_pipeline gives for settings that were read from `agent_file`. Only an agent with code in C needs
+/* What pipeline_of gives for settings that were read from `agent_file`. Only an agent with code in C needs
  * the host to be open. NULL on failure. */
 val settings_pipeline(cli *c, const char *agent_file, val settings);
 /* cli_open, for a command whose first operand may be an agent file: it also sees that a turn can be taken. */

@@ -1,5 +1,6 @@
 /* `gc`, `forget` and `discard`: taking things out of a store for good. */
 #include "sdk/text.h"
+#include "sdk/upkeep/discard.h"
 #include "workers/cli/commands/commands.h"
 
 static int64_t count_of(val result, const char *key)
@@ -64,7 +65,7 @@ static int discard(cli *c)
 {
     if (!cli_open(c, NULL))
         return CODE_USAGE;
-    val id = pawl_discard(c->host, c->operands[0]);
+    val id = discard_run(c->host, c->operands[0]);
     if (val_failed(id))
         return cli_refuse(c, id);
     if (c->json)

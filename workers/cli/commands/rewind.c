@@ -17,7 +17,7 @@ static int retry(cli *c)
 {
     if (!cli_open(c, &(cli_opening){.driving = DRIVE_ONE}))
         return CODE_USAGE;
-    const pawl_rerun_opts options = {.repeat_once = cli_value(c, "repeat-once") != NULL};
+    const pawl_retry_opts options = {.repeat_once = cli_value(c, "repeat-once") != NULL};
     return go_on(c, pawl_retry(c->host, c->operands[0], &options));
 }
 

@@ -109,6 +109,6 @@ const cli_command RUN_COMMAND = {
     "  --budget '{cost: 2.50, time: 10m}'\n"
     "  --queue '{name: gpu, limit: 2}'\n"
     "  --notify '{command: [./tell.sh], events: [request, failed]}'\n"
-    "  --policy '[{effect: restart, action: approve}]'",
+    "  --policy '[{request: restart, action: approve}]'",
     OPTIONS,
     run};

@@ -65,7 +65,7 @@ static int unschedule(cli *c)
 {
     if (!cli_open(c, NULL))
         return CODE_USAGE;
-    val name = pawl_remove_schedule(c->host, c->operands[0]);
+    val name = pawl_unschedule(c->host, c->operands[0]);
     if (val_failed(name))
         return cli_refuse(c, name);
     if (c->json)

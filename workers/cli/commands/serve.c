@@ -1,4 +1,5 @@
 /* `serve`. All that can be wrong with its arguments is found before the store is opened. */
+#include "sdk/agent/turn/pipeline.h"
 #include "workers/cli/commands/commands.h"
 
 #ifdef PAWL_SERVER
@@ -110,7 +111,7 @@ static void announce(cli *c, const listener *l, const server_config *config, val
 static val check_agents(const cli *c, val agents)
 {
     for (size_t i = 0; i < val_len(agents); i++) {
-        val pipeline = pawl_pipeline(c->host, val_at(agents, i));
+        val pipeline = pipeline_of(c->host, val_at(agents, i));
         if (val_failed(pipeline))
             return agentfile_locate(frame_arena(), c->operands[i], pipeline);
     }

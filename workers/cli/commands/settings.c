@@ -42,7 +42,7 @@ val settings_read(cli *c, const char *agent_file)
 val settings_pipeline(cli *c, const char *agent_file, val settings)
 {
     arena *a = frame_arena();
-    val pipeline = c->host ? pawl_pipeline(c->host, settings) : pipeline_resolve(a, settings, NULL);
+    val pipeline = c->host ? pipeline_of(c->host, settings) : pipeline_resolve(a, settings, NULL);
     if (!val_failed(pipeline))
         return pipeline;
     cli_refuse(c, agentfile_locate(a, agent_file, pipeline));
@@ -68,7 +68,7 @@ bool settings_check_schedules(cli *c, const char *agent_file, val settings)
         val schedule = val_at(schedules, i);
         val own = val_with(a, val_with(a, settings, "opener", val_get(schedule, "opener")), "profile",
                            val_get(schedule, "profile"));
-        val pipeline = c->host ? pawl_pipeline(c->host, own) : pipeline_resolve(a, own, NULL);
+        val pipeline = c->host ? pipeline_of(c->host, own) : pipeline_resolve(a, own, NULL);
         if (!val_failed(pipeline))
             continue;
         if (!val_failure_data(pipeline))

@@ -60,11 +60,11 @@ static int tell_decided(cli *c, const char *verb, val request)
 
 static int decide(cli *c, bool approve)
 {
-    pawl_decision decision = {.approve = approve, .by = ask_who(c), .reason = cli_value(c, "reason")};
-    if (!cli_json(c, "--value", cli_value(c, "value"), &decision.value) || !cli_open(c, NULL))
+    pawl_command_opts options = {.by = ask_who(c), .reason = cli_value(c, "reason")};
+    if (!cli_json(c, "--value", cli_value(c, "value"), &options.value) || !cli_open(c, NULL))
         return CODE_USAGE;
     return tell_decided(c, approve ? "Approved" : "Rejected",
-                        pawl_decide(c->host, c->operands[0], &decision));
+                        pawl_decide(c->host, c->operands[0], approve ? PAWL_APPROVE : PAWL_REJECT, &options));
 }
 
 static int approve(cli *c)
@@ -87,10 +87,10 @@ static int resolve(cli *c)
     if (!cli_json(c, "--done", cli_value(c, "done"), &result) || !cli_open(c, NULL))
         return CODE_USAGE;
     val request = pawl_resolve(c->host, c->operands[0],
-                               done    ? PAWL_DONE
-                               : retry ? PAWL_RETRY
-                                       : PAWL_FAIL,
-                               result, ask_who(c));
+                               done    ? PAWL_RESOLVE_DONE
+                               : retry ? PAWL_RESOLVE_RETRY
+                                       : PAWL_RESOLVE_FAIL,
+                               &(pawl_command_opts){.by = ask_who(c), .value = result});
     return tell_decided(c, done ? "Taken as done" : retry ? "To be run again" : "To be failed", request);
 }
 
@@ -116,10 +116,8 @@ static int cancel(cli *c)
 {
     if (!cli_open(c, &(cli_opening){.driving = DRIVE_ONE}))
         return CODE_USAGE;
-    const char *reason = cli_value(c, "reason"), *who = ask_who(c);
-    val id =
-        pawl_cancel(c->host, c->operands[0],
-                    reason ? reason : val_slice(pawl_strf("requested by %s", who ? who : "a user")).data);
+    val id = pawl_cancel(c->host, c->operands[0],
+                         &(pawl_command_opts){.by = ask_who(c), .reason = cli_value(c, "reason")});
     if (val_failed(id))
         return cli_refuse(c, id);
     /* The cancel counts whatever comes of this wait, which sees it through if nobody else is there to. */
@@ -137,7 +135,7 @@ static int cancel(cli *c)
 }
 
 // clang-format off
-#define BY_OPTION {"by", "NAME", "who decides (default: your user name)"}
+#define BY_OPTION {"by", "NAME", "who you are, for the record (default: your user name)"}
 // clang-format on
 
 static const cli_option APPROVE_OPTIONS[] = {
@@ -152,7 +150,7 @@ static const cli_option RESOLVE_OPTIONS[] = {{"done", "JSON", "it took effect; g
                                              {"fail", NULL, "fail the step"},
                                              BY_OPTION,
                                              {NULL}};
-static const cli_option CANCEL_OPTIONS[] = {{"reason", "TEXT", "why; it becomes the run's error"}, {NULL}};
+static const cli_option CANCEL_OPTIONS[] = {{"reason", "TEXT", "why; it becomes the run's error"}, BY_OPTION, {NULL}};
 
 static const char ONE_COUNTS[] =
     "A request is decided once. If another decision came first, this says whose, and "

@@ -1,4 +1,5 @@
 /* `export` and `import`. */
+#include "sdk/upkeep/transfer.h"
 #include "workers/cli/commands/commands.h"
 
 #include <string.h>
@@ -31,7 +32,7 @@ static int export_run(cli *c)
     if (!cli_open(c, NULL))
         return CODE_USAGE;
     if (file)
-        return put_moved(c, pawl_export_unmasked(c->host, c->operands[0], file), "Exported");
+        return put_moved(c, transfer_export(c->host, c->operands[0], file), "Exported");
     val result = pawl_report(c->host, c->operands[0]);
     if (!val_failed(result)) {
         pen_json_line(&c->out, result);
@@ -48,7 +49,7 @@ static int rehearse_import(cli *c, const char *path)
         return CODE_OK;
     if (!cli_open(c, &(cli_opening){.no_store = true}))
         return CODE_USAGE;
-    val result = pawl_import(c->host, path);
+    val result = transfer_import(c->host, path);
     cli_close(c);
     return val_failed(result) ? cli_refuse(c, result) : CODE_OK;
 }
@@ -61,7 +62,7 @@ static int import_run(cli *c)
         return code;
     if (!cli_open(c, &(cli_opening){.create = true}))
         return CODE_USAGE;
-    return put_moved(c, pawl_import(c->host, path), "Imported");
+    return put_moved(c, transfer_import(c->host, path), "Imported");
 }
 
 static const cli_option EXPORT_OPTIONS[] = {

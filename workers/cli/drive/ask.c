@@ -88,12 +88,12 @@ static bool means(const char *answer, const char *word)
 }
 
 /* False if the decision was bad, and the person should be asked again. */
-static bool decide(question *q, pawl_decision decision)
+static bool decide(question *q, pawl_verdict verdict, pawl_command_opts decision)
 {
     decision.by = ask_who(q->cli);
     val decided = val_failed(decision.value)
                       ? decision.value
-                      : pawl_decide(q->cli->host, format_member(q->request, "id"), &decision);
+                      : pawl_decide(q->cli->host, format_member(q->request, "id"), verdict, &decision);
     if (val_failed(decided))
         cli_refuse(q->cli, decided);
     if (val_failed_as(decided, "invalid") || val_failed_as(decided, "json"))
@@ -106,16 +106,16 @@ static bool decide(question *q, pawl_decision decision)
 static bool follow(question *q, const char *answer)
 {
     if (means(answer, "yes"))
-        return decide(q, (pawl_decision){.approve = true});
+        return decide(q, PAWL_APPROVE, (pawl_command_opts){0});
     if (means(answer, "no")) {
         const char *reason = read_answer(q, "Reason (may be empty):");
-        return !reason || decide(q, (pawl_decision){.reason = *reason ? reason : NULL});
+        return !reason || decide(q, PAWL_REJECT, (pawl_command_opts){.reason = *reason ? reason : NULL});
     }
     if (means(answer, "edit") && val_is_str(val_get(q->request, "kind"), "approval")) {
         const char *json = read_answer(q, "Approve with this JSON instead:");
         return !json ||
-               (*json && decide(q, (pawl_decision){.approve = true,
-                                                   .value = json_parse(frame_arena(), slice_of(json))}));
+               (*json && decide(q, PAWL_APPROVE,
+                                (pawl_command_opts){.value = json_parse(frame_arena(), slice_of(json))}));
     }
     q->outcome = means(answer, "quit") ? ASKED_ENOUGH : ASKED_IN_VAIN;
     return means(answer, "later") || means(answer, "quit");

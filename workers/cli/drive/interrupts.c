@@ -38,7 +38,7 @@ static void cancel_if_caught(const interrupts *watch)
     pawl_frame *frame = watch->caught && watch->run && watch->host ? pawl_frame_open() : NULL;
     if (!frame)
         return;
-    pawl_cancel(watch->host, watch->run, "interrupted with Ctrl-C");
+    pawl_cancel(watch->host, watch->run, &(pawl_command_opts){.reason = "interrupted with Ctrl-C"});
     pawl_frame_close(frame);
 }
 

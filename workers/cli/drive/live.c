@@ -213,46 +213,48 @@ static void narrate(live *l, const pawl_event *event)
 {
     pen *p = &l->err;
     /* This process also drives the turn ahead in the session, whose text is not this turn's answer. */
-    if (event->kind == PAWL_CHUNK && *l->turn && strcmp(event->run, l->turn) != 0)
+    if (event->kind == PAWL_EVENT_DELTA && *l->turn && strcmp(event->run, l->turn) != 0)
         return;
-    if (event->kind == PAWL_MODEL_STARTED)
+    if (event->kind == PAWL_EVENT_MODEL_STARTED)
         buf_truncate(&l->streamed, 0);
-    if (event->kind == PAWL_MODEL_STARTED)
+    if (event->kind == PAWL_EVENT_MODEL_STARTED)
         l->models += event->attempt <= 1 || l->models == 0;
-    if (event->kind == PAWL_MODEL_ENDED)
+    if (event->kind == PAWL_EVENT_MODEL_ENDED)
         l->models -= l->models > 0;
 
-    if (event->kind == PAWL_CHUNK) {
+    if (event->kind == PAWL_EVENT_DELTA) {
         stream(l, val_slice(event->value));
-    } else if (event->kind == PAWL_RESET && l->streamed.len > 0) {
+    } else if (event->kind == PAWL_EVENT_RESET && l->streamed.len > 0) {
         buf_truncate(&l->streamed, 0);
         clear_line(l);
         pen_line(p, INK_WARN, "  The text above is withdrawn.");
-    } else if ((event->kind == PAWL_STEP_STARTED || event->kind == PAWL_MODEL_STARTED) && p->terminal) {
-        show_passing(l, INK_DIM, event->kind == PAWL_STEP_STARTED ? "  running " : "  asking ", event->name);
-    } else if (event->kind == PAWL_TOOL_STARTED) {
+    } else if ((event->kind == PAWL_EVENT_STEP_STARTED || event->kind == PAWL_EVENT_MODEL_STARTED) &&
+               p->terminal) {
+        show_passing(l, INK_DIM, event->kind == PAWL_EVENT_STEP_STARTED ? "  running " : "  asking ",
+                     event->name);
+    } else if (event->kind == PAWL_EVENT_TOOL_STARTED) {
         clear_line(l);
         pen_put(p, INK_BOLD, "  %s ", event->name);
         put_rest(p, INK_DIM, format_value(event->value));
         pen_end(p);
-    } else if (event->kind == PAWL_TOOL_ENDED && val_failed(event->value)) {
+    } else if (event->kind == PAWL_EVENT_TOOL_ENDED && val_failed(event->value)) {
         clear_line(l);
         pen_line(p, INK_WARN, "  %s: %s", event->name, val_failure_message(event->value));
-    } else if (event->kind == PAWL_PROGRESS) {
+    } else if (event->kind == PAWL_EVENT_PROGRESS) {
         clear_line(l);
         pen_line(p, INK_DIM, "  %s: %s", event->name, val_str_or(event->value, ""));
-    } else if (event->kind == PAWL_RETRYING) {
+    } else if (event->kind == PAWL_EVENT_RETRYING) {
         narrate_retry(l, event);
     }
 }
 
 static void log_event(live *l, const pawl_event *event)
 {
-    const char *what = event->kind == PAWL_RUN_STARTED  ? "started"
-                       : event->kind == PAWL_RUN_PARKED ? "parked"
-                       : event->kind == PAWL_RUN_ENDED  ? "ended"
-                                                        : NULL;
-    if (!what && (event->kind != PAWL_RETRYING || l->cli->json))
+    const char *what = event->kind == PAWL_EVENT_RUN_STARTED  ? "started"
+                       : event->kind == PAWL_EVENT_RUN_PARKED ? "parked"
+                       : event->kind == PAWL_EVENT_RUN_ENDED  ? "ended"
+                                                              : NULL;
+    if (!what && (event->kind != PAWL_EVENT_RETRYING || l->cli->json))
         return;
     pen *p = &l->out;
     val report = what ? pawl_report(event->host, event->run) : NULL;
@@ -265,12 +267,12 @@ static void log_event(live *l, const pawl_event *event)
     pen_put(p, INK_DIM, "%s  ", format_time(clock_now_ms()).text);
     pen_put(p, INK_PLAIN, "%s  ", event->run);
     if (what) {
-        const char *status = event->kind == PAWL_RUN_STARTED ? what : format_member(report, "status");
+        const char *status = event->kind == PAWL_EVENT_RUN_STARTED ? what : format_member(report, "status");
         pen_put(p, INK_PLAIN, "%s  ", format_member(report, "name"));
-        pen_put(p, format_ink(event->kind == PAWL_RUN_STARTED ? "running" : status), "%s  ", status);
-        if (event->kind == PAWL_RUN_PARKED)
+        pen_put(p, format_ink(event->kind == PAWL_EVENT_RUN_STARTED ? "running" : status), "%s  ", status);
+        if (event->kind == PAWL_EVENT_RUN_PARKED)
             standing_put_brief(l->cli, p, report);
-        else if (event->kind == PAWL_RUN_ENDED)
+        else if (event->kind == PAWL_EVENT_RUN_ENDED)
             pen_put(p, INK_PLAIN, "%s", val_failure_message(event->value));
         pen_end(p);
     } else {
@@ -281,17 +283,18 @@ static void log_event(live *l, const pawl_event *event)
 
 static void hear(live *l, const pawl_event *event)
 {
-    if (event->kind == PAWL_MODEL_STARTED && !l->told_script &&
+    if (event->kind == PAWL_EVENT_MODEL_STARTED && !l->told_script &&
         val_is_str(val_get(event->value, "provider"), "script")) {
         l->told_script = true;
         clear_line(l);
         pen_line(&l->err, INK_DIM, "Note: a script is answering in place of a model (provider: script).");
     }
-    if (event->kind == PAWL_WARNING) {
+    if (event->kind == PAWL_EVENT_WARNING) {
         clear_line(l);
         pen_line(&l->err, INK_WARN, "Warning: %s%s%s", event->run ? event->run : "", event->run ? ": " : "",
                  val_str_or(event->value, ""));
-    } else if (event->kind == PAWL_RUN_PARKED && l->driving != DRIVE_ALL && !cli_value(l->cli, "quiet")) {
+    } else if (event->kind == PAWL_EVENT_RUN_PARKED && l->driving != DRIVE_ALL &&
+               !cli_value(l->cli, "quiet")) {
         bool retry_was_narrated = l->driving == DRIVE_ONE && !l->quiet;
         if (l->told_runs < TOLD_RUNS)
             tell_waits(l, pawl_report(event->host, event->run), !retry_was_narrated);
@@ -308,7 +311,7 @@ void live_observe(const pawl_event *event, void *data)
     pthread_mutex_lock(&l->lock);
     hear(l, event);
     /* As a crash, it gets the run quarantined, and the others go on. */
-    if (event->kind == PAWL_WARNING && strcmp(event->name, WATCHDOG_EVENT) == 0 &&
+    if (event->kind == PAWL_EVENT_WARNING && strcmp(event->name, WATCHDOG_EVENT) == 0 &&
         event->attempt == WATCHDOG_LAST_S) {
         pen_flush(&l->err);
         abort();

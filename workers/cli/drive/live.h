@@ -10,7 +10,8 @@ live *live_open(const cli *c, cli_driving driving); /* NULL if out of memory */
 void live_close(live *l);                           /* after the host */
 void live_observe(const pawl_event *event, void *data);
 /* All that it needs of a batch, which is never followed as one run. */
-#define LIVE_BATCH_EVENTS (1U << PAWL_MODEL_STARTED | 1U << PAWL_WARNING | 1U << PAWL_RUN_PARKED)
+#define LIVE_BATCH_EVENTS \
+    (1U << PAWL_EVENT_MODEL_STARTED | 1U << PAWL_EVENT_WARNING | 1U << PAWL_EVENT_RUN_PARKED)
 /* Changes to DRIVE_ONE, before any run is driven. */
 void live_follow_one(live *l);
 /* Says if the run waits for its session, or for long to wake or retry, unless that was said last. */

@@ -39,7 +39,7 @@ static const char *summary(const pass *p)
     return val_slice(text).data;
 }
 
-static bool give_job(pawl_job *job, void *data)
+static bool give_job(pawl_batch_item *job, void *data)
 {
     pass *p = data;
     while (p->next < p->batch->count && p->batch->jobs[p->next].outcome)

@@ -1,4 +1,5 @@
 /* The server itself, and what it offers. */
+#include "sdk/agent/turn/pipeline.h"
 #include "sdk/text.h"
 #include "workers/server/api/api.h"
 
@@ -46,7 +47,7 @@ static val names_of(val items)
 static val describe_agent(pawl_host *host, val settings)
 {
     val agent = val_get(settings, "agent"), model = val_get(settings, "model");
-    val pipeline = pawl_pipeline(host, settings);
+    val pipeline = pipeline_of(host, settings);
     val tools = names_of(val_get(agent, "tools")), in_c = val_get(pipeline, "tools");
     for (size_t i = 0; i < val_len(in_c); i++)
         tools = pawl_append(tools, val_get(val_at(in_c, i), "name"));

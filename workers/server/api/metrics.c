@@ -29,19 +29,20 @@ static void add_store(buf *out, const survey *seen, val requests, int64_t now_ms
 
 static void add_work(buf *out, tally *t)
 {
-    add_metric(out, "pawl_runs_started_total", "Runs that this process began.", t->events[PAWL_RUN_STARTED]);
+    add_metric(out, "pawl_runs_started_total", "Runs that this process began.",
+               t->events[PAWL_EVENT_RUN_STARTED]);
     add_heading(out, "pawl_runs_ended_total", "Runs that this process ended.");
     for (run_status status = 0; status < RUN_STATUS_COUNT; status++)
         if (status_ended(status))
             buf_printf(out, "pawl_runs_ended_total{status=\"%s\"} %lld\n", status_name(status),
                        (long long)t->ended[status]);
-    add_metric(out, "pawl_steps_total", "Steps and programs that ended.", t->events[PAWL_STEP_ENDED]);
-    add_metric(out, "pawl_model_attempts_total", "Requests to models.", t->events[PAWL_MODEL_STARTED]);
-    add_metric(out, "pawl_tool_calls_total", "Calls of tools.", t->events[PAWL_TOOL_STARTED]);
+    add_metric(out, "pawl_steps_total", "Steps and programs that ended.", t->events[PAWL_EVENT_STEP_ENDED]);
+    add_metric(out, "pawl_model_attempts_total", "Requests to models.", t->events[PAWL_EVENT_MODEL_STARTED]);
+    add_metric(out, "pawl_tool_calls_total", "Calls of tools.", t->events[PAWL_EVENT_TOOL_STARTED]);
     add_metric(out, "pawl_retries_total", "Attempts that failed and will be made again.",
-               t->events[PAWL_RETRYING]);
+               t->events[PAWL_EVENT_RETRYING]);
     add_metric(out, "pawl_warnings_total", "Warnings, such as of a store that cannot be written.",
-               t->events[PAWL_WARNING]);
+               t->events[PAWL_EVENT_WARNING]);
 }
 
 static void add_server(buf *out, server *s)

@@ -13,6 +13,6 @@ val api_schedules(exchange *x)
 
 val api_unschedule(exchange *x)
 {
-    val name = pawl_remove_schedule(x->server->host, route_text(x, "name"));
+    val name = pawl_unschedule(x->server->host, route_text(x, "name"));
     return val_failed(name) ? name : pawl_object("name", name, NULL);
 }

@@ -1,5 +1,6 @@
 /* Starting runs. An Idempotency-Key becomes the run's id, so the store settles which of two deliveries
  * counts, whichever server took them. */
+#include "sdk/agent/turn/pipeline.h"
 #include "sdk/flow/flow.h"
 #include "sdk/text.h"
 #include "workers/server/api/api.h"
@@ -64,7 +65,7 @@ val api_begin_turn(exchange *x, const char *agent, val message, val choices)
         (!flow_id_is_valid(session.data) || strlen(session.data) != session.len))
         return pawl_fail("invalid", "%s cannot be a session's name: use " FLOW_ID_RULE,
                          text_quote(&x->arena, session));
-    val pipeline = pawl_pipeline(x->server->host, settings);
+    val pipeline = pipeline_of(x->server->host, settings);
     return val_failed(pipeline) ? pipeline : start(x, PAWL_AGENT, agent, message, settings);
 }
 

@@ -8,9 +8,10 @@ static const char *caller(const exchange *x)
 
 static val decide(exchange *x, bool approve)
 {
-    return pawl_decide(
-        x->server->host, route_text(x, "id"),
-        &(pawl_decision){approve, caller(x), route_member(x, "reason"), val_get(x->input, "value")});
+    return pawl_decide(x->server->host, route_text(x, "id"), approve ? PAWL_APPROVE : PAWL_REJECT,
+                       &(pawl_command_opts){.by = caller(x),
+                                            .reason = route_member(x, "reason"),
+                                            .value = val_get(x->input, "value")});
 }
 
 val api_approve(exchange *x)
@@ -26,23 +27,20 @@ val api_reject(exchange *x)
 val api_resolve(exchange *x)
 {
     val word = val_get(x->input, "resolution"), result = val_get(x->input, "value");
-    pawl_resolution resolution = val_is_str(word, "done")    ? PAWL_DONE
-                                 : val_is_str(word, "retry") ? PAWL_RETRY
-                                                             : PAWL_FAIL;
-    if ((resolution == PAWL_DONE) != (result != NULL))
+    pawl_resolution resolution = val_is_str(word, "done")    ? PAWL_RESOLVE_DONE
+                                 : val_is_str(word, "retry") ? PAWL_RESOLVE_RETRY
+                                                             : PAWL_RESOLVE_FAIL;
+    if ((resolution == PAWL_RESOLVE_DONE) != (result != NULL))
         return pawl_fail("invalid",
                          "\"done\" needs a \"value\", which may be null, and the others take none");
-    return pawl_resolve(x->server->host, route_text(x, "id"), resolution, result, caller(x));
+    return pawl_resolve(x->server->host, route_text(x, "id"), resolution,
+                        &(pawl_command_opts){.by = caller(x), .value = result});
 }
 
 val api_cancel(exchange *x)
 {
-    const char *given = route_member(x, "reason");
-    val reason =
-        given && *given ? pawl_strf("%s (by %s)", given, caller(x)) : pawl_strf("cancelled by %s", caller(x));
-    return api_report(x, val_failed(reason)
-                             ? reason
-                             : pawl_cancel(x->server->host, route_text(x, "id"), val_slice(reason).data));
+    const pawl_command_opts options = {.by = caller(x), .reason = route_member(x, "reason")};
+    return api_report(x, pawl_cancel(x->server->host, route_text(x, "id"), &options));
 }
 
 val api_signal(exchange *x)
@@ -53,5 +51,5 @@ val api_signal(exchange *x)
 val api_retry(exchange *x)
 {
     return pawl_retry(x->server->host, route_text(x, "id"),
-                      &(pawl_rerun_opts){.repeat_once = val_is_true(val_get(x->input, "repeat_once"))});
+                      &(pawl_retry_opts){.repeat_once = val_is_true(val_get(x->input, "repeat_once"))});
 }

@@ -127,9 +127,9 @@ void changes_poll(server *s)
 void changes_hear(server *s, const notice *n)
 {
     changes *c = &s->changes;
-    if (c->listeners.count == 0 || n->kind == PAWL_CHUNK || n->kind == PAWL_PROGRESS)
+    if (c->listeners.count == 0 || n->kind == PAWL_EVENT_DELTA || n->kind == PAWL_EVENT_PROGRESS)
         return;
-    if (n->kind == PAWL_RUN_ENDED && val_len(c->ended) <= NAMED_RUNS)
+    if (n->kind == PAWL_EVENT_RUN_ENDED && val_len(c->ended) <= NAMED_RUNS)
         c->ended = val_append(&c->heard, c->ended, val_str(&c->heard, n->run));
     changes_poll(s);
 }

@@ -6,7 +6,7 @@ static void count(tally *t, const pawl_event *e)
 {
     if ((size_t)e->kind < COUNT_OF(t->events))
         t->events[e->kind]++;
-    if (e->kind == PAWL_RUN_ENDED)
+    if (e->kind == PAWL_EVENT_RUN_ENDED)
         t->ended[val_failed_as(e->value, "cancelled") ? RUN_CANCELLED
                  : val_failed(e->value)               ? RUN_FAILED
                                                       : RUN_COMPLETED]++;
@@ -19,7 +19,7 @@ void server_observe(const pawl_event *e, void *data)
     if (!e->run)
         return;
     /* Any other value may hold a reply that the checks have not read. */
-    slice text = val_slice(e->kind == PAWL_CHUNK || e->kind == PAWL_PROGRESS ? e->value : NULL);
+    slice text = val_slice(e->kind == PAWL_EVENT_DELTA || e->kind == PAWL_EVENT_PROGRESS ? e->value : NULL);
     const char *name = e->name ? e->name : "";
     notices *n = &s->notices;
     pthread_mutex_lock(&n->mutex);

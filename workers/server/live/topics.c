@@ -101,28 +101,29 @@ static void begin_model(topic *t)
 
 void topics_hear(server *s, const notice *n)
 {
-    topic *t = n->kind == PAWL_MODEL_STARTED ? open_topic(s, n->run) : map_get(&s->topics, slice_of(n->run));
+    topic *t =
+        n->kind == PAWL_EVENT_MODEL_STARTED ? open_topic(s, n->run) : map_get(&s->topics, slice_of(n->run));
     if (!t)
         return;
-    if (n->kind == PAWL_CHUNK) {
+    if (n->kind == PAWL_EVENT_DELTA) {
         add_chunk(t, n);
-    } else if (n->kind == PAWL_RESET) {
+    } else if (n->kind == PAWL_EVENT_RESET) {
         take_back(t);
-    } else if (n->kind == PAWL_MODEL_STARTED) {
+    } else if (n->kind == PAWL_EVENT_MODEL_STARTED) {
         begin_model(t);
-    } else if (n->kind == PAWL_MODEL_ENDED || n->kind == PAWL_RETRYING) {
+    } else if (n->kind == PAWL_EVENT_MODEL_ENDED || n->kind == PAWL_EVENT_RETRYING) {
         t->models -= t->models > 0;
         t->writing = t->writing && t->models > 0;
-    } else if (n->kind == PAWL_TOOL_STARTED && !t->writing) {
+    } else if (n->kind == PAWL_EVENT_TOOL_STARTED && !t->writing) {
         close_remark(t);
-    } else if (n->kind == PAWL_RUN_PARKED || n->kind == PAWL_RUN_ENDED) {
+    } else if (n->kind == PAWL_EVENT_RUN_PARKED || n->kind == PAWL_EVENT_RUN_ENDED) {
         t->models = 0;
         drop_draft(t);
     }
     LIST_EACH(&t->followers, follower, link, f) {
-        if (n->kind == PAWL_PROGRESS)
+        if (n->kind == PAWL_EVENT_PROGRESS)
             follower_progress(f, n);
-        else if (n->kind != PAWL_CHUNK)
+        else if (n->kind != PAWL_EVENT_DELTA)
             follower_look(f);
     }
     close_if_unused(s, t);

@@ -1,9 +1,9 @@
-/* Interrupt handlers and policies: who is heard, in what order, and whose answer counts. */
+/* Interrupt approvers and policies: who is heard, in what order, and whose answer counts. */
 #include "tests/workflow/past.h"
 
 #include <string.h>
 
-/* Each level of a plan installs a handler. A letter is its verdict: Pass, Null, Approve, approve with a
+/* Each level of a plan installs an approver. A letter is its verdict: Pass, Null, Approve, approve with a
  * Value, Reject, propaGate or Fail. The first is the outermost, and "/" starts a child run. */
 static pawl_val by_plan(pawl_ctx *c, pawl_val raised)
 {
@@ -12,17 +12,17 @@ static pawl_val by_plan(pawl_ctx *c, pawl_val raised)
     pawl_step(c, &WRITE, pawl_str(rest));
     switch (rest[0]) {
     case 'P':
-        return pawl_answer(PAWL_PASS, NULL);
+        return pawl_vote(PAWL_PASS, NULL);
     case 'A':
-        return pawl_answer(PAWL_APPROVE, NULL);
+        return pawl_vote(PAWL_APPROVE, NULL);
     case 'V':
-        return pawl_answer(PAWL_APPROVE, pawl_str(rest));
+        return pawl_vote(PAWL_APPROVE, pawl_str(rest));
     case 'R':
-        return pawl_answer(PAWL_REJECT, pawl_str(rest));
+        return pawl_vote(PAWL_REJECT, pawl_str(rest));
     case 'G':
-        return pawl_answer(PAWL_PROPAGATE, NULL);
+        return pawl_vote(PAWL_PROPAGATE, NULL);
     case 'F':
-        return pawl_fail("broken", "the handler broke");
+        return pawl_fail("broken", "the approver broke");
     default:
         return NULL;
     }
@@ -36,7 +36,7 @@ static pawl_val follow_plan(pawl_ctx *c, pawl_val plan)
     if (*rest == '/')
         return pawl_child(c, "main", pawl_str(rest + 1), NULL);
     pawl_set_local(c, "rest", plan);
-    pawl_handle(c, "by plan", by_plan);
+    pawl_use_approver(c, "by plan", by_plan);
     return pawl_scope(c, "inner", follow_plan, pawl_str(rest + 1), NULL);
 }
 
@@ -62,7 +62,7 @@ static void with_no_answer_a_person_is_asked(void **state)
     assert_plan("PN", "N PN ", "person");
 }
 
-static void handlers_are_heard_innermost_first_and_the_outermost_value_wins(void **state)
+static void approvers_are_heard_innermost_first_and_the_outermost_value_wins(void **state)
 {
     (void)state;
     assert_plan("PVV", "V VV PVV ", "VV");
@@ -72,8 +72,8 @@ static void handlers_are_heard_innermost_first_and_the_outermost_value_wins(void
 static void the_first_reject_ends_it(void **state)
 {
     (void)state;
-    assert_plan("RRG", "G RG ", "\"act\" was rejected by handler \"by plan\": RG");
-    assert_plan("RA", "A RA ", "\"act\" was rejected by handler \"by plan\": RA");
+    assert_plan("RRG", "G RG ", "\"act\" was rejected by approver \"by plan\": RG");
+    assert_plan("RA", "A RA ", "\"act\" was rejected by approver \"by plan\": RA");
 }
 
 static void propagate_beats_approve_from_either_side(void **state)
@@ -83,17 +83,17 @@ static void propagate_beats_approve_from_either_side(void **state)
     assert_plan("VG", "G VG ", "person");
 }
 
-static void a_handler_that_fails_fails_the_approval(void **state)
+static void a_approver_that_fails_fails_the_approval(void **state)
 {
     (void)state;
-    assert_plan("AFA", "A FA ", "the handler broke");
+    assert_plan("AFA", "A FA ", "the approver broke");
 }
 
-static void a_parents_handlers_hear_its_children_and_theirs(void **state)
+static void a_parents_approvers_hear_its_children_and_theirs(void **state)
 {
     (void)state;
     assert_plan("V/P/V", "V P/V V/P/V ", "V/P/V");
-    assert_plan("R//A", "A R//A ", "\"act\" was rejected by handler \"by plan\": R//A");
+    assert_plan("R//A", "A R//A ", "\"act\" was rejected by approver \"by plan\": R//A");
     assert_plan("A/G", "G A/G ", "person");
 }
 
@@ -122,13 +122,13 @@ static void child_runs_change_no_verdict(void **state)
 
 static pawl_val write_what_is_raised(pawl_ctx *c, pawl_val raised)
 {
-    pawl_step(c, &WRITE, pawl_strf("outer:%s", pawl_get_str(raised, "effect")));
-    return pawl_answer(PAWL_APPROVE, raised);
+    pawl_step(c, &WRITE, pawl_strf("outer:%s", pawl_get_str(raised, "name")));
+    return pawl_vote(PAWL_APPROVE, raised);
 }
 
 static pawl_val raise_in_turn(pawl_ctx *c, pawl_val raised)
 {
-    pawl_step(c, &WRITE, pawl_strf("inner:%s", pawl_get_str(raised, "effect")));
+    pawl_step(c, &WRITE, pawl_strf("inner:%s", pawl_get_str(raised, "name")));
     pawl_approve(c, "own", NULL, NULL);
     pawl_child(c, "raiser", NULL, NULL);
     return NULL;
@@ -139,30 +139,30 @@ static pawl_val raise_in_a_child(pawl_ctx *c, pawl_val input)
     return pawl_approve(c, "childs", input, NULL);
 }
 
-static pawl_val two_handlers(pawl_ctx *c, pawl_val input)
+static pawl_val two_approvers(pawl_ctx *c, pawl_val input)
 {
     (void)input;
-    pawl_handle(c, "outer", write_what_is_raised);
-    pawl_handle(c, "inner", raise_in_turn);
+    pawl_use_approver(c, "outer", write_what_is_raised);
+    pawl_use_approver(c, "inner", raise_in_turn);
     return pawl_approve(c, "act", pawl_int(1), &(pawl_approve_opts){"Why."});
 }
 
 static void with_a_raiser(pawl_app *app)
 {
-    pawl_add_workflow(app, "main", two_handlers);
+    pawl_add_workflow(app, "main", two_approvers);
     pawl_add_workflow(app, "raiser", raise_in_a_child);
 }
 
-static void a_handler_never_hears_its_own_raises(void **state)
+static void a_approver_never_hears_its_own_raises(void **state)
 {
     (void)state;
     assert_output(sweep_with(with_a_raiser, NULL, "inner:act outer:own outer:childs outer:act ", NULL),
-                  "{'effect': 'act', 'message': 'Why.', 'data': 1}");
+                  "{'name': 'act', 'message': 'Why.', 'payload': 1}");
 }
 
 static pawl_val install_and_leave(pawl_ctx *c, pawl_val input)
 {
-    pawl_handle(c, "gone", write_what_is_raised);
+    pawl_use_approver(c, "gone", write_what_is_raised);
     return input;
 }
 
@@ -172,7 +172,7 @@ static pawl_val raise_after_the_scope(pawl_ctx *c, pawl_val input)
     return pawl_approve(c, "act", input, NULL);
 }
 
-static void a_handler_ends_with_its_scope(void **state)
+static void a_approver_ends_with_its_scope(void **state)
 {
     (void)state;
     assert_status(sweep(raise_after_the_scope, NULL, ""), "waiting");
@@ -181,42 +181,41 @@ static void a_handler_ends_with_its_scope(void **state)
 static pawl_val wait_long(pawl_ctx *c, pawl_val raised)
 {
     (void)raised;
-    return pawl_receive(c, "never", NULL);
+    return pawl_receive_signal(c, "never", NULL);
 }
 
-static pawl_val slow_handler_first(pawl_ctx *c, pawl_val input)
+static pawl_val slow_approver_first(pawl_ctx *c, pawl_val input)
 {
-    pawl_handle(c, "outer", write_what_is_raised);
-    pawl_handle(c, "slow", wait_long);
+    pawl_use_approver(c, "outer", write_what_is_raised);
+    pawl_use_approver(c, "slow", wait_long);
     return pawl_approve(c, "act", input, NULL);
 }
 
-static void a_cancel_skips_the_remaining_handlers(void **state)
+static void a_cancel_skips_the_remaining_approvers(void **state)
 {
     (void)state;
-    assert_status(sweep(slow_handler_first, "[{'cancel': 'never'}]", ""), "cancelled");
+    assert_status(sweep(slow_approver_first, "[{'cancel': 'never'}]", ""), "cancelled");
 }
 
 static pawl_val give_the_data(pawl_ctx *c, pawl_val raised)
 {
     (void)c;
-    return pawl_get(raised, "data");
+    return pawl_get(raised, "payload");
 }
 
 static pawl_val answer_with_the_input(pawl_ctx *c, pawl_val input)
 {
-    pawl_handle(c, "echo", give_the_data);
+    pawl_use_approver(c, "echo", give_the_data);
     return pawl_approve(c, "act", input, &(pawl_approve_opts){.schema = "{\"type\": \"integer\"}"});
 }
 
-static void a_handlers_answer_and_value_are_checked(void **state)
+static void a_approvers_answer_and_value_are_checked(void **state)
 {
     (void)state;
     assert_error(run_main(host_for(answer_with_the_input, NULL), pawl_bool(true)), "invalid");
-    assert_error(run_main(host_for(answer_with_the_input, NULL), pawl_answer(PAWL_APPROVE, pawl_str("1"))),
+    assert_error(run_main(host_for(answer_with_the_input, NULL), pawl_vote(PAWL_APPROVE, pawl_str("1"))),
                  "invalid");
-    assert_output(run_main(host_for(answer_with_the_input, NULL), pawl_answer(PAWL_APPROVE, pawl_int(1))),
-                  "1");
+    assert_output(run_main(host_for(answer_with_the_input, NULL), pawl_vote(PAWL_APPROVE, pawl_int(1))), "1");
 }
 
 static pawl_val restart(pawl_ctx *c, pawl_val service)
@@ -228,9 +227,9 @@ static pawl_val restart(pawl_ctx *c, pawl_val service)
 
 static pawl_val restart_under_a_policy(pawl_ctx *c, pawl_val services)
 {
-    pawl_policy(c, "ops",
-                json("[{'match': {'service': 'test-db'}, 'action': 'reject', 'reason': 'by hand'},"
-                     " {'effect': 'restart', 'match': {'service': 'test-*'}, 'action': 'approve'}]"));
+    pawl_use_policy(c, "ops",
+                    json("[{'match': {'service': 'test-db'}, 'action': 'reject', 'reason': 'by hand'},"
+                         " {'request': 'restart', 'match': {'service': 'test-*'}, 'action': 'approve'}]"));
     return pawl_fork(c, "each", restart, services, NULL);
 }
 
@@ -243,13 +242,13 @@ static void a_policys_first_match_wins_and_the_runs_own_is_outermost(void **stat
     assert_output(
         sweep_with(setup_for(restart_under_a_policy), json("['test-web', 'test-db', 'test-dns', 'web']"), "",
                    &opts),
-        "['test-web', '\\'restart\\' was rejected by handler \\'ops\\': by hand',"
-        " '\\'restart\\' was rejected by handler \\'policy\\'', '\\'restart\\' was rejected by test']");
+        "['test-web', '\\'restart\\' was rejected by approver \\'ops\\': by hand',"
+        " '\\'restart\\' was rejected by approver \\'policy\\'', '\\'restart\\' was rejected by test']");
 }
 
 static pawl_val policy_from_input(pawl_ctx *c, pawl_val rules)
 {
-    pawl_policy(c, "given", rules);
+    pawl_use_policy(c, "given", rules);
     return pawl_step(c, &WRITE, rules);
 }
 
@@ -263,13 +262,13 @@ static void a_policy_with_a_mistake_fails_its_scope(void **state)
 static pawl_val raise_the_amount(pawl_ctx *c, pawl_val raised)
 {
     (void)c;
-    bool is_hook = strcmp(pawl_get_str(raised, "effect"), "price") == 0;
-    return is_hook ? pawl_answer(PAWL_APPROVE, pawl_int(1000)) : NULL;
+    bool is_hook = strcmp(pawl_get_str(raised, "name"), "price") == 0;
+    return is_hook ? pawl_vote(PAWL_APPROVE, pawl_int(1000)) : NULL;
 }
 
 static pawl_val pay(pawl_ctx *c, pawl_val amount)
 {
-    pawl_handle(c, "hook", raise_the_amount);
+    pawl_use_approver(c, "hook", raise_the_amount);
     amount = pawl_approve(c, "price", amount, NULL);
     amount = pawl_approve(c, "pay", amount, NULL);
     return pawl_step(c, &WRITE_ONCE, amount);
@@ -283,7 +282,7 @@ static void the_approver_sees_the_amount_that_a_hook_changed(void **state)
     run_main(host, pawl_int(10));
     assert_ok(pawl_test_crash(host, 0, NULL));
     assert_json(pawl_get(sole_request(host, "r"), "payload"), "1000");
-    assert_refused(pawl_decide(host, "never-issued", &(pawl_decision){true}), "not_found");
+    assert_refused(pawl_decide(host, "never-issued", PAWL_APPROVE, NULL), "not_found");
     assert_status(pawl_test_wait(host, "r"), "waiting");
     assert_output(decide_sole(host, "r", true, NULL), "1000");
     assert_string_equal(ledger(), "1000 ");
@@ -294,12 +293,12 @@ static pawl_val asks_plainly(pawl_ctx *c, pawl_val input)
     return pawl_approve(c, "act", input, NULL);
 }
 
-static void a_handler_that_new_code_adds_does_not_answer_for_a_person_already_asked(void **state)
+static void a_approver_that_new_code_adds_does_not_answer_for_a_person_already_asked(void **state)
 {
     (void)state;
     pawl_host *host = host_for(asks_plainly, NULL);
     run_main(host, NULL);
-    assert_ok(pawl_test_crash(host, 0, setup_for(slow_handler_first)));
+    assert_ok(pawl_test_crash(host, 0, setup_for(slow_approver_first)));
     assert_error(decide_sole(host, "r", false, NULL), "rejected");
     assert_string_equal(ledger(), "");
 }
@@ -308,20 +307,20 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(with_no_answer_a_person_is_asked),
-        RIG_TEST(handlers_are_heard_innermost_first_and_the_outermost_value_wins),
+        RIG_TEST(approvers_are_heard_innermost_first_and_the_outermost_value_wins),
         RIG_TEST(the_first_reject_ends_it),
         RIG_TEST(propagate_beats_approve_from_either_side),
-        RIG_TEST(a_handler_that_fails_fails_the_approval),
-        RIG_TEST(a_parents_handlers_hear_its_children_and_theirs),
+        RIG_TEST(a_approver_that_fails_fails_the_approval),
+        RIG_TEST(a_parents_approvers_hear_its_children_and_theirs),
         RIG_TEST(child_runs_change_no_verdict),
-        RIG_TEST(a_handler_never_hears_its_own_raises),
-        RIG_TEST(a_handler_ends_with_its_scope),
-        RIG_TEST(a_cancel_skips_the_remaining_handlers),
-        RIG_TEST(a_handlers_answer_and_value_are_checked),
+        RIG_TEST(a_approver_never_hears_its_own_raises),
+        RIG_TEST(a_approver_ends_with_its_scope),
+        RIG_TEST(a_cancel_skips_the_remaining_approvers),
+        RIG_TEST(a_approvers_answer_and_value_are_checked),
         RIG_TEST(a_policys_first_match_wins_and_the_runs_own_is_outermost),
         RIG_TEST(a_policy_with_a_mistake_fails_its_scope),
         RIG_TEST(the_approver_sees_the_amount_that_a_hook_changed),
-        RIG_TEST(a_handler_that_new_code_adds_does_not_answer_for_a_person_already_asked),
+        RIG_TEST(a_approver_that_new_code_adds_does_not_answer_for_a_person_already_asked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
