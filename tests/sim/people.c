@@ -7,8 +7,10 @@ static void resolve(val request, place *p)
     pawl_resolution said = sim_one_in(6) ? PAWL_RESOLVE_FAIL
                            : p->applied  ? PAWL_RESOLVE_DONE
                                          : PAWL_RESOLVE_RETRY;
-    val answer = pawl_resolve(client, pawl_get_str(request, "id"), said,
-                              &(pawl_command_opts){.by = "first", .value = pawl_strf("#%s;", p->at)});
+    val answer = pawl_resolve(
+        client, pawl_get_str(request, "id"), said,
+        &(pawl_command_opts){.by = "first",
+                             .value = said == PAWL_RESOLVE_DONE ? pawl_strf("#%s;", p->at) : NULL});
     if (pawl_failed(answer))
         return;
     tally(SAW_RESOLVED);

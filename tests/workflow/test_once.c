@@ -65,7 +65,9 @@ static void a_crash_in_mid_call_waits_in_doubt_however_often_it_restarts(void **
 static pawl_val resolved_as(pawl_resolution resolution)
 {
     crash_in_mid_call((pawl_step_def){0});
-    assert_ok(pawl_resolve(host, "r", resolution, &(pawl_command_opts){.by = "ann", .value = pawl_int(7)}));
+    assert_ok(pawl_resolve(
+        host, "r", resolution,
+        &(pawl_command_opts){.by = "ann", .value = resolution == PAWL_RESOLVE_DONE ? pawl_int(7) : NULL}));
     assert_ok(pawl_test_crash(host, 0, NULL));
     return pawl_test_wait(host, "r");
 }
@@ -104,6 +106,8 @@ static void only_a_resolution_settles_a_doubt(void **state UNUSED)
     assert_refused(
         pawl_resolve(host, "r", PAWL_RESOLVE_DONE, &(pawl_command_opts){.value = pawl_fail("x", "y")}),
         "invalid");
+    assert_refused(pawl_resolve(host, "r", PAWL_RESOLVE_RETRY, &(pawl_command_opts){.value = pawl_int(1)}),
+                   "invalid");
     assert_refused(pawl_resolve(host, "nobody", PAWL_RESOLVE_DONE, NULL), "not_found");
     assert_status(pawl_test_wait(host, "r"), "in_doubt");
     assert_ok(pawl_resolve(host, "r", PAWL_RESOLVE_DONE, NULL));
