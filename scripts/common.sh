@@ -103,6 +103,28 @@ compile() {
     fi
 }
 
+# ctest counts files. This counts the cmocka and pytest cases in them, and names each one that was skipped.
+count_cases() {
+    awk '
+        /^\[       OK \]/ { passed++ }
+        /^\[  (SKIPPED|FAILED ) \] [0-9]+ test\(s\)/ { listing = 1; next }
+        /^\[ RUN      \]/ { listing = 0 }
+        listing && /^\[  SKIPPED \]/ { skipped++; print "SKIPPED " $4 }
+        listing && /^\[  FAILED  \]/ { failed++ }
+        /^SKIPPED \[/ { print }
+        /^[0-9]+ [a-z]+(, [0-9]+ [a-z]+)* in [0-9.]+s/ {
+            for (i = 1; i < NF; i += 2) {
+                if ($(i + 1) ~ /^passed/) passed += $i
+                if ($(i + 1) ~ /^(failed|error)/) failed += $i
+                if ($(i + 1) ~ /^skipped/) skipped += $i
+            }
+        }
+        /^[0-9]+\/[0-9]+ Testing: / { failed_before = failed }
+        /^Test Failed\./ && failed == failed_before { failed++ } # it crashed or timed out
+        END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }
+    ' "$build/Testing/Temporary/LastTest.log"
+}
+
 # stage NAME COMMAND...: runs and times the command. A failure is kept for end_stages, and the script goes on.
 stage() {
     local name=$1 started=$SECONDS verdict=passed

@@ -34,6 +34,8 @@ def is_clang(cache):
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     """This build's program, and one for which the other compiler built the library too."""
+    if emulated := os.environ.get("PAWL_OTHER_DICE"):  # scripts/test-arm64 gives another processor's
+        return BUILD / "tests/compilers/dice", emulated
     other = "gcc" if is_clang(CACHE) else "clang"
     given = os.environ.get("PAWL_OTHER_BUILD")  # one that is there already saves building another
     if given and is_clang(cache_of(Path(given))) != is_clang(CACHE):
