@@ -63,6 +63,11 @@ bool flow_id_is_valid(const char *id)
     return len > 0 && len <= LIMIT_ID_BYTES && !id[len];
 }
 
+bool flow_name_is_reserved(const char *name)
+{
+    return strncmp(name, "pawl.", strlen("pawl.")) == 0;
+}
+
 static val check_session(arena *a, val name)
 {
     return flow_id_is_valid(val_str_or(name, "")) ? NULL : val_fail(a, "invalid", "use " FLOW_ID_RULE);
@@ -91,6 +96,10 @@ val settings_check(arena *a, val settings)
                  {"session", check_session},      {"queue", queue_check},   {"notify", notify_check}};
     if (!val_is_null(settings) && val_kind_of(settings) != VAL_OBJECT)
         return val_fail(a, "invalid", "settings must be an object, not %s", json_excerpt(a, settings));
+    for (size_t i = 0; i < val_len(settings); i++)
+        if (flow_name_is_reserved(val_key_at(settings, i).data))
+            return val_fail(a, "invalid", "the setting \"%s\": " FLOW_RESERVED_RULE,
+                            val_key_at(settings, i).data);
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         val setting = val_get(settings, known[i].name);
         val checked = val_is_null(setting) ? NULL : known[i].check(a, setting);

@@ -25,13 +25,9 @@ void app_note_mistake(pawl_app *app, val failure)
         app->mistake = failure;
 }
 
-void pawl_add_workflow(pawl_app *app, const char *name, pawl_fn fn)
+static void add_workflow(pawl_app *app, const char *name, pawl_fn fn)
 {
     arena *a = &app->arena;
-    if (!fn || !call_name_is_valid(name)) {
-        app_note_mistake(app, val_fail(a, "invalid", "pawl_add_workflow needs a name and a function"));
-        return;
-    }
     if (app_workflow(app, name)) {
         if (app_workflow(app, name) != fn)
             app_note_mistake(app, val_fail(a, "invalid", "two workflows are registered as \"%s\"", name));
@@ -44,6 +40,17 @@ void pawl_add_workflow(pawl_app *app, const char *name, pawl_fn fn)
     if (!copy || !added || !map_put(&app->workflows, slice_of(copy), added) ||
         !buf_add(&app->workflow_names, &copy, sizeof copy))
         app_note_mistake(app, val_out_of_memory());
+}
+
+void pawl_add_workflow(pawl_app *app, const char *name, pawl_fn fn)
+{
+    arena *a = &app->arena;
+    if (!fn || !call_name_is_valid(name))
+        app_note_mistake(app, val_fail(a, "invalid", "pawl_add_workflow needs a name and a function"));
+    else if (flow_name_is_reserved(name))
+        app_note_mistake(app, val_fail(a, "invalid", "the workflow \"%s\": " FLOW_RESERVED_RULE, name));
+    else
+        add_workflow(app, name, fn);
 }
 
 void pawl_add_step(pawl_app *app, const pawl_step_def *step)
@@ -99,8 +106,8 @@ val app_set_up(pawl_app *app, pawl_setup_fn setup, void *state)
     frame f = {&app->arena};
     app->state = state;
     frame_enter(&f);
-    pawl_add_workflow(app, AGENT_WORKFLOW, agent_workflow);
-    pawl_add_workflow(app, NOTIFY_WORKFLOW, notify_workflow);
+    add_workflow(app, AGENT_WORKFLOW, agent_workflow);
+    add_workflow(app, NOTIFY_WORKFLOW, notify_workflow);
     if (setup)
         setup(app);
     frame_leave(&f);

@@ -130,6 +130,16 @@ static void registers_a_name_twice(pawl_app *app)
     pawl_add_workflow(app, "gated", writes);
 }
 
+static void takes_a_reserved_workflow(pawl_app *app)
+{
+    pawl_add_workflow(app, "pawl.later", writes);
+}
+
+static void takes_a_reserved_setting(pawl_app *app)
+{
+    pawl_set_setting(app, "pawl.later", pawl_int(1));
+}
+
 static void assert_does_not_open(pawl_setup_fn fn, pawl_open_opts opts, const char *code)
 {
     pawl_frame *inner = pawl_frame_open();
@@ -143,6 +153,8 @@ static void assert_does_not_open(pawl_setup_fn fn, pawl_open_opts opts, const ch
 static void an_open_that_fails_says_why_and_makes_no_store(void **state UNUSED)
 {
     assert_does_not_open(registers_a_name_twice, (pawl_open_opts){0}, "invalid");
+    assert_does_not_open(takes_a_reserved_workflow, (pawl_open_opts){0}, "invalid");
+    assert_does_not_open(takes_a_reserved_setting, (pawl_open_opts){0}, "invalid");
     assert_does_not_open(setup, (pawl_open_opts){.must_exist = true}, "store");
 }
 

@@ -24,15 +24,17 @@ PAWL_API void pawl_setup(pawl_app *app);
 /* Gives a program the whole `pawl` command line. The only function that prints or handles signals. */
 PAWL_API int pawl_main(int argc, char **argv, pawl_setup_fn setup);
 
-/* During setup. A mistake here, such as a name used twice, makes pawl_open fail and say so. */
+/* During setup. A mistake here, such as a name used twice, makes pawl_open fail and say so. Names of
+ * workflows, settings and locals that start with "pawl." are Pawl's own. */
 
 PAWL_API void pawl_add_workflow(pawl_app *app, const char *name, pawl_fn fn);
 PAWL_API void pawl_add_step(pawl_app *app, const pawl_step_def *step);
 /* Application state for step bodies (pawl_state). Before setup sets it, it is that of pawl_open_opts. */
 PAWL_API void pawl_set_state(pawl_app *app, void *state);
 PAWL_API void *pawl_app_state(pawl_app *app);
-/* A setting that each new run keeps a copy of, unless its start gives another. "model" holds the default
- * model, with the keys of an agent file's `model:`. */
+/* A setting that each new run keeps a copy of, unless its start gives another. Pawl reads "model", "budget",
+ * "policy", "queue", "notify", "session", "agent", "opener", "profile" and "history", each in the form that
+ * `pawl check --json` prints. Any other name is the program's. */
 PAWL_API void pawl_set_setting(pawl_app *app, const char *name, pawl_val value);
 
 typedef enum {

@@ -1,5 +1,6 @@
 /* The server itself, and what it offers. */
 #include "sdk/agent/turn/pipeline.h"
+#include "sdk/flow/id.h"
 #include "sdk/text.h"
 #include "workers/server/api/api.h"
 
@@ -67,7 +68,7 @@ val api_catalog(exchange *x)
     const buf *names = &s->host->app.workflow_names;
     for (size_t i = 0; i < BUF_COUNT(names, const char *); i++) {
         const char *name = BUF_ITEMS(names, const char *)[i];
-        if (strncmp(name, "pawl.", strlen("pawl.")) != 0)
+        if (!flow_name_is_reserved(name))
             workflows = pawl_append(workflows, pawl_object("name", pawl_str(name), NULL));
     }
     return pawl_object("agents", agents, "workflows", workflows, NULL);

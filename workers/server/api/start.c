@@ -82,7 +82,7 @@ val api_start_turn(exchange *x)
 val api_start_run(exchange *x)
 {
     const char *name = route_text(x, "name");
-    if (strncmp(name, "pawl.", strlen("pawl.")) == 0)
+    if (flow_name_is_reserved(name))
         return pawl_fail("not_found", "\"%s\" cannot be started by name; /api/catalog lists what can", name);
     return api_report(x, start(x, name, name, x->input, NULL));
 }
