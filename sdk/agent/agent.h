@@ -18,6 +18,4 @@
 
 #include <pawl/pawl.h>
 
-#define AGENT_WORKFLOW PAWL_AGENT
-
 pawl_val agent_workflow(pawl_ctx *c, pawl_val message);

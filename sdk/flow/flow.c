@@ -82,7 +82,8 @@ static val check_budget(arena *a, val limits)
         if (strcmp(key, "cost") != 0 && strcmp(key, "tokens") != 0 && strcmp(key, "time_ms") != 0)
             return val_fail(a, "invalid", "unknown key \"%s\"; it takes cost, tokens and time_ms", key);
         if (val_int_or(val_at(limits, i), -1) < 0)
-            return val_fail(a, "invalid", "%s must be a whole number, 0 or more", key);
+            return val_fail(a, "invalid", "%s must be a whole number%s, 0 or more", key,
+                            strcmp(key, "cost") == 0 ? " of micro-dollars" : "");
     }
     return NULL;
 }

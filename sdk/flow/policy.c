@@ -85,16 +85,13 @@ static val check_fields(rule_place p, val match)
     return failure;
 }
 
-/* NULL if `word` is one of `words`, which `all` spells out. */
-static val check_word(rule_place p, const char *what, slice word, const char *const *words, size_t count,
-                      const char *all)
+/* NULL if `word` is one of `words`. */
+static val check_word(rule_place p, const char *what, slice word, const char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (slice_equal(word, slice_of(words[i])))
             return NULL;
-    const char *near = text_nearest(word.data, words, count);
-    return near ? refuse(p, "unknown %s %s (did you mean \"%s\"?)", what, text_quote(p.arena, word), near)
-                : refuse(p, "unknown %s %s; use %s", what, text_quote(p.arena, word), all);
+    return refuse(p, "%s", text_unknown(p.arena, what, word, words, count));
 }
 
 static val check_member(rule_place p, slice key, val member)
@@ -102,7 +99,7 @@ static val check_member(rule_place p, slice key, val member)
     static const char *const keys[] = {"request", "match", "action", "reason"};
     static const char *const actions[] = {"approve", "reject", "propagate"};
     rule_place here = inside(p, key);
-    val unknown = check_word(here, "key", key, keys, COUNT_OF(keys), "request, match, action or reason");
+    val unknown = check_word(here, "key", key, keys, COUNT_OF(keys));
     if (unknown)
         return unknown;
     if (strcmp(key.data, "request") == 0)
@@ -113,8 +110,7 @@ static val check_member(rule_place p, slice key, val member)
         return refuse(here, "\"%s\" should be a string, but is %s", key.data, text_describe(p.arena, member));
     if (strcmp(key.data, "reason") == 0)
         return NULL;
-    return check_word(here, "action", val_slice(member), actions, COUNT_OF(actions),
-                      "approve, reject or propagate");
+    return check_word(here, "action", val_slice(member), actions, COUNT_OF(actions));
 }
 
 static val check_rule(rule_place p, val rule)

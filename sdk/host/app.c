@@ -106,7 +106,7 @@ val app_set_up(pawl_app *app, pawl_setup_fn setup, void *state)
     frame f = {&app->arena};
     app->state = state;
     frame_enter(&f);
-    add_workflow(app, AGENT_WORKFLOW, agent_workflow);
+    add_workflow(app, PAWL_AGENT, agent_workflow);
     add_workflow(app, NOTIFY_WORKFLOW, notify_workflow);
     if (setup)
         setup(app);
@@ -146,7 +146,7 @@ val app_lacks(const pawl_app *app, arena *a, const char *name)
     size_t count = BUF_COUNT(&app->workflow_names, const char *);
     val names = val_list(a, NULL, 0);
     for (size_t i = 0; i < count; i++)
-        if (strcmp(all[i], AGENT_WORKFLOW) != 0 && strcmp(all[i], NOTIFY_WORKFLOW) != 0)
+        if (strcmp(all[i], PAWL_AGENT) != 0 && strcmp(all[i], NOTIFY_WORKFLOW) != 0)
             names = val_append(a, names, val_str(a, all[i]));
     const char *near = text_nearest(name, all, count);
     return val_fail_with(a,

@@ -76,6 +76,11 @@ def test_with_no_store_there_is_nothing_to_list_and_none_is_made(pawl, folder):
     assert list(folder.path.iterdir()) == []
 
 
+def test_a_cancel_says_who_gave_it(app):
+    app(*plan({"ask": 1}), code=NEEDS_SOMEONE)
+    assert app.json("cancel", "r", "--reason", "late", "--by", "ops")["error"]["message"] == "late (by ops)"
+
+
 def test_an_option_has_two_dashes(app):
     assert "unknown option -json (did you mean --json?)" in app("ls", "-json", code=BAD_INPUT).stderr
     assert app("ls", "-h").stdout == app("help", "ls").stdout
@@ -143,9 +148,9 @@ def test_cancel_from_another_process_stops_the_tool_and_is_permanent(pawl, folde
     folder.hold("t")
     process = pawl.start("run", folder.agent(tool("t")), "Go.", "--id", "r", "--json")
     folder.await_entry("t")
-    pawl("cancel", "r", "--reason", "wrong folder")
+    pawl("cancel", "r", "--reason", "wrong folder", "--by", "ops")
     report = json.loads(finish(process, CANCELLED).stdout)
-    assert (report["status"], report["error"]["message"]) == ("cancelled", "wrong folder")
+    assert (report["status"], report["error"]["message"]) == ("cancelled", "wrong folder (by ops)")
     assert not Path("/proc", (folder / "pid-t").read_text().strip()).exists()
     assert "wrong folder" in pawl("resume", "r", code=CANCELLED).stderr
     pawl("cancel", "r", code=FAILED)

@@ -83,7 +83,8 @@ def test_a_step_in_doubt_is_in_the_inbox_until_it_is_resolved(serve, app, folder
     request = server.request()
     assert request["kind"] == "in_doubt"
     server.post(f"/api/requests/{request['id']}/resolve", {"resolution": "done"}, status=400)
-    server.post(f"/api/requests/{request['id']}/resolve", {"resolution": "done", "value": "paid"})
+    done = {"resolution": "done", "value": "paid", "reason": "it is on the statement"}
+    assert server.post(f"/api/requests/{request['id']}/resolve", done)["reason"] == done["reason"]
     assert server.reach("completed")["output"] == ["paid"]
     assert (folder.ledger(), server.get("/api/inbox")["total"]) == (["pay"], 0)
 

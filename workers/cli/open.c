@@ -1,5 +1,4 @@
 /* Opening the host for a command: plugins, the store, and the watch for Ctrl-C. */
-#include "sdk/agent/agent.h"
 #include "sdk/frame.h"
 #include "sdk/host/host.h"
 #include "sdk/host/plugins.h"
@@ -77,7 +76,7 @@ static void explain_unknown_workflow(cli *c, const char *wanted, val registered)
 {
     buf names = {0};
     for (size_t i = 0; i < val_len(registered); i++)
-        if (!val_is_str(val_at(registered, i), AGENT_WORKFLOW))
+        if (!val_is_str(val_at(registered, i), PAWL_AGENT))
             buf_printf(&names, "%s%s", names.len ? ", " : "", val_str_or(val_at(registered, i), ""));
     if (names.len > 0)
         cli_fail(c, CODE_USAGE, "there is no workflow \"%s\"; this program has: %s", wanted, names.data);

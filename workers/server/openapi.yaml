@@ -243,7 +243,7 @@ paths:
               type: object
               additionalProperties: false
               required: [resolution]
-              properties: {resolution: {enum: [done, retry, fail]}, value: {description: 'The result of the step, which done needs'}}
+              properties: {resolution: {enum: [done, retry, fail]}, reason: {type: string}, value: {description: 'The result of the step, which done needs'}}
       responses: *decided
 
   /api/sessions:

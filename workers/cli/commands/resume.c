@@ -1,6 +1,5 @@
 /* `resume` and `work`. */
 #include "journal/base/map.h"
-#include "sdk/agent/agent.h"
 #include "sdk/frame.h"
 #include "sdk/notify/targets.h"
 #include "workers/cli/commands/commands.h"
@@ -39,7 +38,7 @@ static bool gather_roots(val runs, drive_batch *batch)
         val run = val_at(runs, i - 1);
         if (!is_notification(run) && !map_get(&unfinished, val_slice(val_get(run, "parent"))))
             batch->jobs[batch->count++].id = format_member(run, "id");
-        if (!batch->parallel && val_is_str(val_get(run, "workflow"), AGENT_WORKFLOW))
+        if (!batch->parallel && val_is_str(val_get(run, "workflow"), PAWL_AGENT))
             batch->parallel = AGENTS_AT_ONCE;
     }
     map_free(&unfinished);

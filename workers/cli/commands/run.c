@@ -1,5 +1,4 @@
 /* `run`. All that can be wrong with the input is found before the store is opened. */
-#include "sdk/agent/agent.h"
 #include "sdk/frame.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/drive.h"
@@ -35,7 +34,7 @@ static const char *misuse(const cli *c, bool agent)
         return "an opener takes no message; leave one of them out";
     if (cli_value(c, "session") && cli_value(c, "each"))
         return "a batch's lines have no order, so they cannot share a --session; pipe them to `chat`";
-    if (strcmp(c->operands[0], AGENT_WORKFLOW) == 0)
+    if (strcmp(c->operands[0], PAWL_AGENT) == 0)
         return "to run an agent, name its file";
     return NULL;
 }
@@ -62,7 +61,7 @@ static int run(cli *c)
     val settings = settings_read(c, agent ? target : NULL);
     if (!settings)
         return CODE_USAGE;
-    const char *workflow = agent ? AGENT_WORKFLOW : target;
+    const char *workflow = agent ? PAWL_AGENT : target;
     const char *name = val_str_or(val_get(val_get(settings, "agent"), "name"), NULL);
     if (cli_value(c, "each"))
         return run_each(c, workflow, name, settings);

@@ -85,7 +85,7 @@ const cli_command SCHEDULES_COMMAND = {"schedules",
                                        .run = schedules};
 
 const cli_command UNSCHEDULE_COMMAND = {"unschedule",
-                                        "NAME",
+                                        "SCHEDULE",
                                         1,
                                         1,
                                         "Remove a schedule",

@@ -86,11 +86,12 @@ static int resolve(cli *c)
     val result = NULL;
     if (!cli_json(c, "--done", cli_value(c, "done"), &result) || !cli_open(c, NULL))
         return CODE_USAGE;
-    val request = pawl_resolve(c->host, c->operands[0],
-                               done    ? PAWL_RESOLVE_DONE
-                               : retry ? PAWL_RESOLVE_RETRY
-                                       : PAWL_RESOLVE_FAIL,
-                               &(pawl_command_opts){.by = ask_who(c), .value = result});
+    val request = pawl_resolve(
+        c->host, c->operands[0],
+        done    ? PAWL_RESOLVE_DONE
+        : retry ? PAWL_RESOLVE_RETRY
+                : PAWL_RESOLVE_FAIL,
+        &(pawl_command_opts){.by = ask_who(c), .reason = cli_value(c, "reason"), .value = result});
     return tell_decided(c, done ? "Taken as done" : retry ? "To be run again" : "To be failed", request);
 }
 
@@ -148,9 +149,11 @@ static const cli_option REJECT_OPTIONS[] = {
 static const cli_option RESOLVE_OPTIONS[] = {{"done", "JSON", "it took effect; go on with this result"},
                                              {"retry", NULL, "it did not; run it again"},
                                              {"fail", NULL, "fail the step"},
+                                             {"reason", "TEXT", "how you know, for the record"},
                                              BY_OPTION,
                                              {NULL}};
-static const cli_option CANCEL_OPTIONS[] = {{"reason", "TEXT", "why; it becomes the run's error"}, BY_OPTION, {NULL}};
+static const cli_option CANCEL_OPTIONS[] = {
+    {"reason", "TEXT", "why; it becomes the run's error"}, BY_OPTION, {NULL}};
 
 static const char ONE_COUNTS[] =
     "A request is decided once. If another decision came first, this says whose, and "

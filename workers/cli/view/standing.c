@@ -1,7 +1,5 @@
 #include "workers/cli/view/standing.h"
 
-#include "sdk/agent/agent.h"
-
 #include <string.h>
 
 bool standing_has_ended(val run)
@@ -40,7 +38,7 @@ void standing_put_command(const cli *c, pen *p, const char *lead, const char *ve
 void standing_put_resume(const cli *c, pen *p, const char *lead, val run)
 {
     standing_put_command(c, p, lead, "resume", format_member(run, "id"), NULL);
-    if (!cli_has_code(c) && !val_key_is(run, "workflow", AGENT_WORKFLOW))
+    if (!cli_has_code(c) && !val_key_is(run, "workflow", PAWL_AGENT))
         pen_line(p, INK_DIM, "  Use the program that has the workflow \"%s\", or add its --plugin.",
                  format_member(run, "workflow"));
 }

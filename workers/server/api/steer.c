@@ -33,8 +33,9 @@ val api_resolve(exchange *x)
     if ((resolution == PAWL_RESOLVE_DONE) != (result != NULL))
         return pawl_fail("invalid",
                          "\"done\" needs a \"value\", which may be null, and the others take none");
-    return pawl_resolve(x->server->host, route_text(x, "id"), resolution,
-                        &(pawl_command_opts){.by = caller(x), .value = result});
+    return pawl_resolve(
+        x->server->host, route_text(x, "id"), resolution,
+        &(pawl_command_opts){.by = caller(x), .reason = route_member(x, "reason"), .value = result});
 }
 
 val api_cancel(exchange *x)
