@@ -56,7 +56,11 @@ def test_a_worker_logs_json_a_line_an_event(app):
     app(*plan({"step": "a"}), "--detach")
     worker = app.start("work", "--json")
     started, ended = (json.loads(worker.stdout.readline()) for _ in range(2))
-    assert (started["event"], ended["event"], ended["report"]["output"]) == ("run.started", "run.ended", ["a"])
+    assert (started["event"], ended["event"], ended["report"]["output"]) == (
+        "run.started",
+        "run.ended",
+        ["a"],
+    )
     assert started["run"] == ended["run"] == ended["report"]["id"]
 
 

@@ -35,7 +35,9 @@ class Agent:
             tool | {"name": "gated", "parameters": numbered, "effect": "destructive"},
         ]
         agent = {"name": "a", "system": "Be brief.", "model": model | settings, "tools": tools}
-        (self.folder / "agent.yaml").write_text(json.dumps(agent | ({"output_schema": output} if output else {})))
+        (self.folder / "agent.yaml").write_text(
+            json.dumps(agent | ({"output_schema": output} if output else {}))
+        )
 
     def run(self, *options, code=COMPLETED):
         return self.pawl.json(*RUN, *options, code=code, env=self.environment)

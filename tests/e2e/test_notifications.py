@@ -34,7 +34,10 @@ def hook():
     server.server_bind()
     server.posts, server.status, server.may_answer = [], 200, threading.Event()
     server.may_answer.set()
-    server.target = {"url": f"http://127.0.0.1:{server.server_port}/hook", "signing_secret_env": "HOOK_SECRET"}
+    server.target = {
+        "url": f"http://127.0.0.1:{server.server_port}/hook",
+        "signing_secret_env": "HOOK_SECRET",
+    }
     thread = threading.Thread(target=server.serve_forever, args=(0.02,))
     server.start = lambda: (server.server_activate(), thread.start())
     yield server

@@ -243,7 +243,7 @@ def test_a_backup_taken_under_load_restores(app, folder):
 
 
 def read_only(app, store):
-    """Takes away leave to write `store`. Returns the program as one who must obey that, which root need not."""
+    """Makes `store` read-only. Returns the program as one who must obey that, which root need not."""
     for path in (*store.iterdir(), store):
         path.chmod(0o500)
     obedient = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
