@@ -1,11 +1,11 @@
 /* Opening and closing a handle, and the back end's table of functions. */
 #include "journal/postgres/postgres.h"
 
-#include "journal/postgres/keeper.h"
-#include "journal/postgres/reads.h"
-#include "journal/postgres/schema.h"
-#include "journal/postgres/verify.h"
-#include "journal/postgres/write.h"
+#include "journal/postgres/handle/keeper.h"
+#include "journal/postgres/handle/schema.h"
+#include "journal/postgres/read/reads.h"
+#include "journal/postgres/read/verify.h"
+#include "journal/postgres/write/write.h"
 
 #include <sodium.h>
 #include <stdlib.h>

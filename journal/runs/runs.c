@@ -3,13 +3,13 @@
 
 #include "journal/backend.h"
 #include "journal/kv/owners.h"
-#include "journal/runs/batch.h"
-#include "journal/runs/copying.h"
-#include "journal/runs/inbox.h"
-#include "journal/runs/lists.h"
-#include "journal/runs/log.h"
-#include "journal/runs/rows.h"
+#include "journal/runs/tables/inbox.h"
+#include "journal/runs/tables/lists.h"
+#include "journal/runs/tables/log.h"
+#include "journal/runs/tables/rows.h"
 #include "journal/runs/verify.h"
+#include "journal/runs/write/batch.h"
+#include "journal/runs/write/copying.h"
 
 #include <pthread.h>
 #include <stdlib.h>

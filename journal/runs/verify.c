@@ -2,9 +2,9 @@
  * moved past a place before that place is looked at, so a check that is called again always gets further. */
 #include "journal/runs/verify.h"
 
-#include "journal/runs/keys.h"
-#include "journal/runs/log.h"
-#include "journal/runs/rows.h"
+#include "journal/runs/tables/log.h"
+#include "journal/runs/tables/rows.h"
+#include "journal/runs/txn/keys.h"
 
 #include <inttypes.h>
 #include <stdio.h>

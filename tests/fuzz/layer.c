@@ -1,5 +1,5 @@
 /* Layers: the changes of one transaction, which are searched where they lie. */
-#include "journal/kv/layer.h"
+#include "journal/kv/lmdb/layer.h"
 
 #include "tests/fuzz/fuzz.h"
 

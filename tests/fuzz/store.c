@@ -2,7 +2,7 @@
  * their checksums good again, so that the decoders meet what checksums would keep from them. */
 #include "engine/tree/record.h"
 #include "journal/runs/runs.h"
-#include "journal/runs/txn.h"
+#include "journal/runs/txn/txn.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MOST_EDITS = 6, NOW_MS = 1000000 };

@@ -1,7 +1,7 @@
 /* Short texts that people write: durations, money, globs and URLs. */
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
-#include "journal/postgres/address.h"
+#include "journal/postgres/link/address.h"
 #include "journal/store.h"
 #include "sdk/flow/placeholders.h"
 #include "sdk/flow/policy_glob.h"

@@ -1,6 +1,6 @@
 #include "tests/store/kit.h"
 
-#include "journal/kv/environment.h"
+#include "journal/kv/lmdb/environment.h"
 #include "tests/store/cluster.h"
 
 #include <poll.h>

@@ -1,6 +1,6 @@
 /* LMDB: crowded batches when room is short, layers are damaged, or others use the store meanwhile. */
-#include "journal/kv/layers.h"
-#include "journal/runs/txn.h"
+#include "journal/kv/lmdb/layers.h"
+#include "journal/runs/txn/txn.h"
 #include "tests/store/kit.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* LMDB: bytes that change on the disk are reported, are never returned, and stop only what holds them. */
-#include "journal/kv/environment.h"
-#include "journal/runs/keys.h"
-#include "journal/runs/txn.h"
+#include "journal/kv/lmdb/environment.h"
+#include "journal/runs/txn/keys.h"
+#include "journal/runs/txn/txn.h"
 #include "tests/store/kit.h"
 
 #include <string.h>

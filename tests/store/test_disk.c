@@ -1,5 +1,5 @@
 /* LMDB: what the store asks of the disk, how much room it takes, and a disk that fails or fills. */
-#include "journal/kv/environment.h"
+#include "journal/kv/lmdb/environment.h"
 #include "tests/store/kit.h"
 
 #include <errno.h>

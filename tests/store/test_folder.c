@@ -1,5 +1,5 @@
 /* LMDB: making and opening a store's folder, and refusing what is not one. */
-#include "journal/kv/environment.h"
+#include "journal/kv/lmdb/environment.h"
 #include "tests/store/kit.h"
 
 #include <dirent.h>

@@ -1,6 +1,6 @@
 /* LMDB: the layers that crowded transactions leave over the trees. */
-#include "journal/kv/layers.h"
-#include "journal/runs/txn.h"
+#include "journal/kv/lmdb/layers.h"
+#include "journal/runs/txn/txn.h"
 #include "tests/store/kit.h"
 
 #include <string.h>

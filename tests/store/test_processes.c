@@ -1,5 +1,5 @@
 /* LMDB: several processes on one store, and processes that die at bad moments. */
-#include "journal/kv/environment.h"
+#include "journal/kv/lmdb/environment.h"
 #include "tests/store/kit.h"
 
 #include <poll.h>
