@@ -1,7 +1,7 @@
 /* The ambient frame, as the public API sees it. */
 #pragma once
 
-#include "engine/frame.h"
+#include "engine/base/frame.h"
 
 /* The arena of the current frame. Outside any frame it is NULL, and `frame_missing()` is the failure to
  * return. */

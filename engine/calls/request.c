@@ -1,6 +1,6 @@
 #include "engine/calls/request.h"
 
-#include "engine/run/requests.h"
+#include "engine/shared/requests.h"
 
 static val made_in(scope *c, const node *n, int64_t round)
 {

@@ -2,9 +2,9 @@
 
 #include "engine/calls/flight.h"
 #include "engine/run/shortage.h"
-#include "engine/run/status.h"
 #include "engine/run/trial.h"
 #include "engine/scope/nest.h"
+#include "engine/shared/status.h"
 
 /* Evicting a run costs two commits and a replay, which a short wait is not worth. */
 enum { SHORT_WAIT_MS = 1000, TRY_AGAIN_MS = 1000 };

@@ -1,9 +1,9 @@
 #include "engine/run/run.h"
 
 #include "engine/run/shortage.h"
-#include "engine/run/status.h"
 #include "engine/run/trial.h"
 #include "engine/scope/nest.h"
+#include "engine/shared/status.h"
 #include "engine/value/pack.h"
 
 #include <stdlib.h>

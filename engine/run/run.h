@@ -6,9 +6,9 @@
  *  4. When memory runs out, nothing more is written: the run is handed back as it is on disk. */
 #pragma once
 
-#include "engine/fiber.h"
-#include "engine/run/message.h"
+#include "engine/base/fiber.h"
 #include "engine/run/world.h"
+#include "engine/shared/message.h"
 #include "engine/tree/tree.h"
 
 typedef struct {

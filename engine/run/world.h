@@ -2,7 +2,7 @@
  * thread that drives it. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 #include "journal/store.h"
 
 typedef struct pawl_ctx scope;

@@ -1,6 +1,6 @@
 #include "engine/scope/queue.h"
 
-#include "engine/run/queues.h"
+#include "engine/shared/queues.h"
 
 #include <string.h>
 

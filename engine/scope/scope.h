@@ -5,7 +5,7 @@
  * holds across one must be in its arenas or be deferred, and never in the batch's arena. */
 #pragma once
 
-#include "engine/frame.h"
+#include "engine/base/frame.h"
 #include "engine/run/run.h"
 
 typedef enum {

@@ -1,7 +1,7 @@
 #include "engine/scope/session.h"
 
-#include "engine/run/sessions.h"
 #include "engine/scope/thread.h"
+#include "engine/shared/sessions.h"
 #include "engine/value/pack.h"
 
 #include <string.h>

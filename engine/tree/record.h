@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "engine/spend.h"
+#include "engine/base/spend.h"
 #include "journal/store.h"
 
 typedef enum {

@@ -21,7 +21,7 @@
  * the reason "quota" or "key", with the verdict EFFECT_NEEDS_PERSON. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 enum { MODEL_USUAL_MAX_TOKENS = 8192, MODEL_USUAL_ATTEMPTS = 5 };
 

@@ -2,7 +2,7 @@
  * line before it, and the seal signs the digest of the line before itself. Digests are of a line's exact
  * bytes, so nothing depends on how a reader parses JSON. */
 #include "sdk/audit/export.h"
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "engine/value/json.h"
 #include "sdk/audit/audit.h"
 #include "sdk/audit/keys.h"

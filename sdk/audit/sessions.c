@@ -1,5 +1,5 @@
 /* Sessions, as callers see them. */
-#include "engine/run/sessions.h"
+#include "engine/shared/sessions.h"
 #include "engine/value/pack.h"
 #include "journal/base/limits.h"
 #include "sdk/audit/mask.h"

@@ -1,6 +1,6 @@
 /* pawl_trace: the stages of a turn, read out of its calls, each with the audit rows that belong to it. */
-#include "engine/run/requests.h"
-#include "engine/run/status.h"
+#include "engine/shared/requests.h"
+#include "engine/shared/status.h"
 #include "sdk/agent/turn/pipeline.h"
 #include "sdk/agent/turn/turn.h"
 #include "sdk/audit/audit.h"

@@ -1,7 +1,7 @@
 /* Going over a run again: pawl_retry, pawl_rerun and pawl_replay. Each works on its whole history. */
-#include "engine/run/message.h"
-#include "engine/run/status.h"
 #include "engine/scope/undo.h"
+#include "engine/shared/message.h"
+#include "engine/shared/status.h"
 #include "engine/tree/rewind.h"
 #include "sdk/host/host.h"
 

@@ -1,8 +1,8 @@
 #include "sdk/host/ahead.h"
 
-#include "engine/run/message.h"
-#include "engine/run/queues.h"
-#include "engine/run/sessions.h"
+#include "engine/shared/message.h"
+#include "engine/shared/queues.h"
+#include "engine/shared/sessions.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Commands to runs: decisions, cancels and signals. The store settles which of several counts. */
-#include "engine/run/status.h"
 #include "engine/scope/call.h"
+#include "engine/shared/status.h"
 #include "sdk/agent/schema.h"
 #include "sdk/audit/mask.h"
 #include "sdk/host/report.h"

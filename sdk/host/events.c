@@ -1,7 +1,7 @@
 #include "sdk/host/events.h"
 
-#include "engine/run/requests.h"
-#include "engine/run/status.h"
+#include "engine/shared/requests.h"
+#include "engine/shared/status.h"
 #include "sdk/audit/audit.h"
 #include "sdk/host/report.h"
 

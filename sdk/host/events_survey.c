@@ -1,6 +1,6 @@
 /* The store keeps no log of changes, so they are found by comparing its unfinished runs with the last look.
  */
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "sdk/host/events.h"
 
 enum { PAGE_RUNS = 512 };

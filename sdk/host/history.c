@@ -1,8 +1,8 @@
 /* pawl_history: a run's tree of calls, with its notes put into words. */
 #include "sdk/host/history.h"
 
-#include "engine/frame.h"
-#include "engine/run/requests.h"
+#include "engine/base/frame.h"
+#include "engine/shared/requests.h"
 #include "engine/value/json.h"
 #include "sdk/audit/mask.h"
 #include "sdk/flow/check.h"

@@ -1,6 +1,6 @@
 #include "sdk/host/host.h"
 
-#include "engine/run/message.h"
+#include "engine/shared/message.h"
 #include "journal/base/limits.h"
 #include "sdk/flow/flow.h"
 #include "sdk/frame.h"

@@ -1,6 +1,6 @@
 #include "sdk/host/report.h"
 
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "sdk/audit/mask.h"
 #include "sdk/notify/notify.h"
 

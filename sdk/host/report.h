@@ -1,7 +1,7 @@
 /* Runs and requests, as callers see them. */
 #pragma once
 
-#include "engine/run/requests.h"
+#include "engine/shared/requests.h"
 #include "sdk/host/host.h"
 
 val report_of(pawl_host *h, arena *a, const run_info *info);

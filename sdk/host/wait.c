@@ -1,8 +1,8 @@
 /* Waiting for runs to settle, one or many. The watch goes on the board before the first look at the store, so
  * no change falls between the two. */
-#include "engine/run/message.h"
-#include "engine/run/requests.h"
-#include "engine/run/status.h"
+#include "engine/shared/message.h"
+#include "engine/shared/requests.h"
+#include "engine/shared/status.h"
 #include "journal/base/limits.h"
 #include "sdk/frame.h"
 #include "sdk/host/ahead.h"

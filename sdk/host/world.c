@@ -1,6 +1,6 @@
 #include "sdk/host/world.h"
 
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "sdk/flow/flow.h"
 #include "sdk/flow/step.h"
 #include "sdk/host/outlet.h"

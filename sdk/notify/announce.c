@@ -1,7 +1,7 @@
 /* From what happened to a run to the starts of its notifications. All that they say is fixed here, so one
  * that arrives days late still tells of this moment, and needs nothing of the run. */
-#include "engine/run/requests.h"
 #include "engine/run/run.h"
+#include "engine/shared/requests.h"
 #include "journal/base/limits.h"
 #include "sdk/audit/mask.h"
 #include "sdk/host/report.h"

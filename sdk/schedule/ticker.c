@@ -1,8 +1,8 @@
 #include "sdk/schedule/ticker.h"
 
-#include "engine/run/message.h"
-#include "engine/run/status.h"
 #include "engine/scope/scope.h"
+#include "engine/shared/message.h"
+#include "engine/shared/status.h"
 #include "sdk/host/host.h"
 #include "sdk/schedule/calendar.h"
 #include "sdk/schedule/declared.h"

@@ -1,4 +1,4 @@
-#include "engine/frame.h"
+#include "engine/base/frame.h"
 #include "engine/value/json.h"
 #include "sdk/frame.h"
 #include "sdk/test/kit.h"

@@ -1,6 +1,6 @@
 #include "sdk/upkeep/archive.h"
 
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "engine/tree/record.h"
 #include "engine/value/pack.h"
 

@@ -1,9 +1,9 @@
 /* Removing a damaged run. Its own records cannot say what it holds or who waits for it, so that is found from
  * the other side, and is put right in the same write. */
 #include "sdk/upkeep/discard.h"
-#include "engine/run/message.h"
-#include "engine/run/queues.h"
-#include "engine/run/sessions.h"
+#include "engine/shared/message.h"
+#include "engine/shared/queues.h"
+#include "engine/shared/sessions.h"
 #include "engine/value/pack.h"
 #include "sdk/host/host.h"
 

@@ -1,7 +1,7 @@
 /* Removing families that have ended: by age, or with their session. The store checks each family again as it
  * purges it, so one that was retried meanwhile stays. */
-#include "engine/run/sessions.h"
-#include "engine/run/status.h"
+#include "engine/shared/sessions.h"
+#include "engine/shared/status.h"
 #include "journal/base/limits.h"
 #include "sdk/host/host.h"
 

@@ -1,6 +1,6 @@
 /* Taking things out of a store, and bringing them in: backups, exports and imports. */
 #include "sdk/upkeep/transfer.h"
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "sdk/host/host.h"
 #include "sdk/new_file.h"
 #include "sdk/upkeep/archive.h"

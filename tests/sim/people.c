@@ -1,5 +1,5 @@
 /* People, who use the public API from a process of their own. They tell the truth about steps in doubt. */
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "tests/sim/sim.h"
 
 static void resolve(val request, place *p)

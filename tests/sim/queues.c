@@ -1,5 +1,5 @@
 /* Queues, checked from the notes in which runs take and leave their places. A seed has one limit. */
-#include "engine/run/queues.h"
+#include "engine/shared/queues.h"
 #include "tests/sim/sim.h"
 
 static int64_t limit(void)

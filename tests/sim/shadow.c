@@ -1,7 +1,7 @@
 /* A second account of what is on disk, kept from the writes that the store accepted, with none of the
  * engine's tree. Each write, launch and event is checked against it as it happens. */
 #include "engine/calls/flight.h"
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "engine/value/json.h"
 #include "engine/value/pack.h"
 #include "tests/sim/sim.h"

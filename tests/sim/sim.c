@@ -1,8 +1,8 @@
 /* A seed has a storm, in which faults strike, and then a calm, in which every run must end. */
 #include "tests/sim/sim.h"
 
-#include "engine/run/status.h"
 #include "engine/scope/scope.h"
+#include "engine/shared/status.h"
 
 #include <stdio.h>
 

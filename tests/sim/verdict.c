@@ -1,5 +1,5 @@
 /* What must hold once every run has ended. */
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "tests/sim/sim.h"
 
 #include <pawl/agent.h>

@@ -1,5 +1,5 @@
 /* A run in which any one allocation fails is put down and taken up again, and comes to the same end. */
-#include "engine/frame.h"
+#include "engine/base/frame.h"
 #include "tests/unit/support.h"
 
 #include <pawl/test.h>

@@ -2,7 +2,7 @@
  * these functions return lasts until the test ends. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 #include "tests/unit/unit.h"
 #include "workers/model/models.h"
 

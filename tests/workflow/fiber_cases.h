@@ -1,7 +1,7 @@
 /* The tests of fibers, which are built once for each way to switch. */
 #pragma once
 
-#include "engine/fiber.h"
+#include "engine/base/fiber.h"
 #include "journal/base/limits.h"
 #include "tests/unit/unit.h"
 

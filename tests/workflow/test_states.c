@@ -1,5 +1,5 @@
 /* The states of a run, and what it holds in each. */
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "sdk/host/host.h"
 #include "tests/workflow/rig.h"
 

@@ -2,7 +2,7 @@
  * work is waiting and every thread is inside one. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
  * until they return. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 #include "journal/base/problem.h"
 #include "workers/tools/secrets.h"
 

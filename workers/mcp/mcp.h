@@ -11,7 +11,7 @@
  * Other failures are "mcp", "timeout", "limit" and "cancelled". docs/tools.md has the rest. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 #include <uv.h>
 

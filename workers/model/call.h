@@ -1,7 +1,7 @@
 /* One attempt at an EFFECT_MODEL over HTTP. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 #include "workers/http/http.h"
 #include "workers/model/lanes.h"
 

@@ -1,7 +1,7 @@
 /* Decides what a model server's error means: whether another attempt can help, and what to tell the user. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 typedef struct {
     val settings;

@@ -3,7 +3,7 @@
  * members. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 #include "journal/base/map.h"
 
 typedef struct lane lane;

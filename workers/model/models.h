@@ -2,7 +2,7 @@
  * attempt: retries are the engine's, so that they survive a restart. Use it on the loop's thread only. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 #include <uv.h>
 

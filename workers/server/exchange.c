@@ -1,7 +1,7 @@
 /* A request's way in: who sent it, what it asks for, its body, and then its route. */
 #include "workers/server/exchange.h"
 
-#include "engine/frame.h"
+#include "engine/base/frame.h"
 #include "journal/base/limits.h"
 #include "sdk/text.h"
 #include "workers/server/access.h"

@@ -2,7 +2,7 @@
  * loop's thread only. A failure has the code "skill", "timeout", "limit" or "cancelled". */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 #include <uv.h>
 

@@ -2,7 +2,7 @@
  * environment; and what the way that it ended means for another attempt. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 #include "workers/http/http.h"
 #include "workers/tools/secrets.h"
 

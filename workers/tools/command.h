@@ -7,7 +7,7 @@
  * ran), "timeout", "limit" (too much output) or "cancelled". docs/programs.md has the rest. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 #include <uv.h>
 

@@ -1,7 +1,7 @@
 /* The clean environment that a tool's program gets. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 #include "journal/base/problem.h"
 #include "workers/tools/secrets.h"
 

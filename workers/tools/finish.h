@@ -1,7 +1,7 @@
 /* How an executor lets go of an effect. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 /* `result` is in the effect's arena, and `verdict` counts only if it is a failure. The effect may be gone
  * when this returns. */

@@ -5,7 +5,7 @@
  * "http", "timeout", "limit" or "cancelled". docs/tools.md has the rest. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 #include "workers/http/http.h"
 
 void request_start(http_client *client, effect *e);

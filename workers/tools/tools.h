@@ -2,7 +2,7 @@
  * thread only. */
 #pragma once
 
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 #include <uv.h>
 

@@ -2,7 +2,7 @@
  * argument, since it may hold a password.
  * It prints "files" or "folders", for the shell to look for, or "words" and then each way to finish the last
  * word. What fits an operand or a value is told by the name that help gives it. */
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "journal/store.h"
 #include "sdk/frame.h"
 #include "workers/cli/commands/commands.h"

@@ -1,7 +1,7 @@
 /* OpenAI's chat completions. The request starts a turn and then only follows it, so a client that leaves
  * changes nothing. The protocol has no reset: if text that was sent is taken back, the stream ends with an
  * error. */
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "engine/value/json.h"
 #include "sdk/frame.h"
 #include "workers/server/api/api.h"

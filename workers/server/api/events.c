@@ -1,5 +1,5 @@
 /* A run's events, as they are. */
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "sdk/text.h"
 #include "workers/server/api/api.h"
 #include "workers/server/live/follower.h"

@@ -1,5 +1,5 @@
 /* Lists of runs, requests and sessions. */
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "sdk/text.h"
 #include "workers/server/api/api.h"
 

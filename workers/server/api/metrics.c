@@ -1,5 +1,5 @@
 /* Prometheus's text format. Gauges of runs describe the store, and counters this process. */
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 #include "workers/server/api/api.h"
 
 static void add_heading(buf *out, const char *name, const char *help)

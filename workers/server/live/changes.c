@@ -1,6 +1,6 @@
 #include "workers/server/live/changes.h"
 
-#include "engine/frame.h"
+#include "engine/base/frame.h"
 #include "workers/server/api/api.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "engine/run/status.h"
+#include "engine/shared/status.h"
 
 #include <strings.h>
 

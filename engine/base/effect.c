@@ -1,4 +1,4 @@
-#include "engine/effect.h"
+#include "engine/base/effect.h"
 
 #include <stdlib.h>
 

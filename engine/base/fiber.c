@@ -1,4 +1,4 @@
-#include "engine/fiber.h"
+#include "engine/base/fiber.h"
 
 #include "journal/base/check.h"
 #include "journal/base/limits.h"

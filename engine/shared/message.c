@@ -1,4 +1,4 @@
-#include "engine/run/message.h"
+#include "engine/shared/message.h"
 
 #include "engine/tree/record.h"
 #include "engine/value/pack.h"

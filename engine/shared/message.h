@@ -2,8 +2,8 @@
  * Results live in the arena, whose `failed` tells if memory ran out. */
 #pragma once
 
-#include "engine/id.h"
-#include "engine/spend.h"
+#include "engine/base/id.h"
+#include "engine/base/spend.h"
 #include "journal/store.h"
 
 /* notify/RUN holds a copy of a run's setting "notify", so that it can tell of damage to its records. */

@@ -8,7 +8,7 @@
  * Results live in the arena, whose `failed` tells if memory ran out. */
 #pragma once
 
-#include "engine/run/message.h"
+#include "engine/shared/message.h"
 
 #define REQUEST_ROWS "request/"
 #define PENDING_ROWS "pending/"

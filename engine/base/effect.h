@@ -2,8 +2,8 @@
  * the host carries it out. It owns its arena and refers to nothing in its run, so it may outlive the run. */
 #pragma once
 
-#include "engine/id.h"
-#include "engine/spend.h"
+#include "engine/base/id.h"
+#include "engine/base/spend.h"
 #include "journal/base/list.h"
 
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "engine/frame.h"
+#include "engine/base/frame.h"
 
 static _Thread_local frame *current;
 

@@ -1,4 +1,4 @@
-#include "engine/id.h"
+#include "engine/base/id.h"
 
 #include "journal/base/hash.h"
 

@@ -1,4 +1,4 @@
-#include "engine/run/requests.h"
+#include "engine/shared/requests.h"
 
 #include "engine/tree/record.h"
 #include "engine/value/json.h"

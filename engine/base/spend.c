@@ -1,4 +1,4 @@
-#include "engine/spend.h"
+#include "engine/base/spend.h"
 
 val spend_value(arena *a, spend s)
 {
