@@ -12,7 +12,7 @@ typedef enum {
     EFFECT_STEP,    /* a blocking C function */
     EFFECT_PROBE,   /* the function that finds out what became of a `once` step */
     EFFECT_COMMAND, /* a program; see workers/tools/command.h */
-    EFFECT_MODEL    /* one request to a model; see sdk/agent/model.h */
+    EFFECT_MODEL    /* one request to a model; see sdk/model/model.h */
 } effect_kind;
 
 /* What a failed attempt means. */

@@ -6,9 +6,9 @@
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
 #include "sdk/agent/llm_tools.h"
-#include "sdk/agent/model.h"
 #include "sdk/agent/request/request.h"
-#include "sdk/agent/schema.h"
+#include "sdk/model/model.h"
+#include "sdk/schema/schema.h"
 
 #include <string.h>
 

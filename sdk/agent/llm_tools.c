@@ -4,8 +4,8 @@
 #include "engine/scope/thread.h"
 #include "engine/value/json.h"
 #include "sdk/agent/request/trim.h"
-#include "sdk/agent/schema.h"
-#include "sdk/agent/skill.h"
+#include "sdk/agent/tools/skill.h"
+#include "sdk/schema/schema.h"
 
 #include <string.h>
 

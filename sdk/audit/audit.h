@@ -2,7 +2,7 @@
  * committed with what it describes, replay cannot add one, and rows that exist never change. */
 #pragma once
 
-#include "sdk/audit/mask.h"
+#include "sdk/host/mask.h"
 
 typedef struct {
     pawl_host *host;

@@ -6,8 +6,8 @@
 #include "engine/value/json.h"
 #include "sdk/audit/audit.h"
 #include "sdk/audit/keys.h"
-#include "sdk/frame.h"
-#include "sdk/text.h"
+#include "sdk/value/frame.h"
+#include "sdk/value/text.h"
 
 #include <pawl/agent.h>
 #include <sodium.h>

@@ -1,6 +1,6 @@
 #include "sdk/audit/keys.h"
 
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 
 #include <pawl/agent.h>
 #include <sodium.h>

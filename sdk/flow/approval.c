@@ -1,9 +1,9 @@
 /* <pawl/approval.h>: checks the arguments, and leaves the rest to the engine. */
 #include "engine/calls/interrupt.h"
-#include "sdk/agent/schema.h"
 #include "sdk/flow/flow.h"
-#include "sdk/flow/policy.h"
-#include "sdk/frame.h"
+#include "sdk/policy/policy.h"
+#include "sdk/schema/schema.h"
+#include "sdk/value/frame.h"
 
 val approval_ask(scope *c, const char *name, val payload, const pawl_approve_opts *opts, val schema)
 {

@@ -1,7 +1,7 @@
 #include "sdk/flow/check.h"
 
 #include "sdk/flow/flow.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 
 typedef struct {
     pawl_fn fn;

@@ -1,7 +1,7 @@
 /* The current run, as found through the ambient frame. */
 #include "sdk/flow/flow.h"
 #include "sdk/flow/step.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 
 static const frame *run_frame(void)
 {

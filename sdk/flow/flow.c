@@ -2,12 +2,12 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
-#include "sdk/agent/model.h"
-#include "sdk/agent/schema.h"
-#include "sdk/flow/policy.h"
 #include "sdk/flow/queue.h"
-#include "sdk/frame.h"
+#include "sdk/model/model.h"
 #include "sdk/notify/targets.h"
+#include "sdk/policy/policy.h"
+#include "sdk/schema/schema.h"
+#include "sdk/value/frame.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "sdk/flow/secret_names.h"
 
 #include "journal/base/limits.h"
-#include "sdk/agent/model.h"
+#include "sdk/model/model.h"
 
 /* Their members are the user's own data, whatever the keys are called. */
 static bool holds_data(slice key)

@@ -1,9 +1,9 @@
 #include "sdk/flow/step.h"
 
 #include "journal/base/limits.h"
+#include "sdk/app/plugins.h"
 #include "sdk/flow/flow.h"
 #include "sdk/flow/secret_names.h"
-#include "sdk/host/plugins.h"
 
 #include <string.h>
 

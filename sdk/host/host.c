@@ -3,7 +3,7 @@
 #include "engine/shared/message.h"
 #include "journal/base/limits.h"
 #include "sdk/flow/flow.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "engine/tree/tree.h"
-#include "sdk/agent/turn/screens.h"
-#include "sdk/host/app.h"
+#include "sdk/app/app.h"
 #include "sdk/host/board.h"
-#include "sdk/host/pump.h"
+#include "sdk/host/screens.h"
+#include "sdk/pump/pump.h"
 
 typedef struct {
     int64_t (*now_ms)(pawl_host *h); /* these two from any thread */

@@ -3,9 +3,9 @@
 #include "engine/run/run.h"
 #include "engine/shared/requests.h"
 #include "journal/base/limits.h"
-#include "sdk/audit/mask.h"
-#include "sdk/host/report.h"
+#include "sdk/host/mask.h"
 #include "sdk/notify/notify.h"
+#include "sdk/report/report.h"
 
 enum { DIGEST_LEN = 12 };
 

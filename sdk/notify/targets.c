@@ -1,9 +1,9 @@
 #include "sdk/notify/targets.h"
 
 #include "journal/base/limits.h"
-#include "sdk/flow/http.h"
 #include "sdk/flow/step.h"
-#include "sdk/text.h"
+#include "sdk/http/http.h"
+#include "sdk/value/text.h"
 
 #include <pawl/http.h>
 

@@ -1,7 +1,7 @@
 #include "sdk/schedule/cron.h"
 
 #include "sdk/schedule/calendar.h"
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 
 #include <strings.h>
 

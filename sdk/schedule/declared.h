@@ -1,7 +1,7 @@
 /* The schedules that a program adds during setup, and bringing the store into line with them. */
 #pragma once
 
-#include "sdk/host/app.h"
+#include "sdk/app/app.h"
 
 /* After setup, once the app's workflows are known. Returns the app's first mistake, or NULL. */
 val declared_check(pawl_app *app);

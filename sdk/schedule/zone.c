@@ -2,7 +2,7 @@
 
 #include "journal/base/limits.h"
 #include "sdk/schedule/calendar.h"
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 
 #include <dirent.h>
 #include <fcntl.h>

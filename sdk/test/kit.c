@@ -1,11 +1,11 @@
 #include "sdk/test/kit.h"
 
 #include "engine/value/json.h"
-#include "sdk/agent/model.h"
 #include "sdk/agent/request/client.h"
 #include "sdk/flow/step.h"
-#include "sdk/frame.h"
-#include "sdk/host/outlet.h"
+#include "sdk/model/model.h"
+#include "sdk/pump/outlet.h"
+#include "sdk/value/frame.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "engine/base/frame.h"
 #include "engine/value/json.h"
-#include "sdk/frame.h"
 #include "sdk/test/kit.h"
+#include "sdk/value/frame.h"
 
 typedef struct {
     pawl_setup_fn setup;

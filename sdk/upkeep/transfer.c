@@ -2,8 +2,8 @@
 #include "sdk/upkeep/transfer.h"
 #include "engine/shared/status.h"
 #include "sdk/host/host.h"
-#include "sdk/new_file.h"
 #include "sdk/upkeep/archive.h"
+#include "sdk/upkeep/new_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* The server's routes and streams, with each of its allocations failing in turn. A client gets the whole
  * answer, an error that says why, or a connection that is plainly cut; and the server goes on. */
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "tests/faults/trial.h"
 #include "workers/server/access.h"
 #include "workers/server/listener.h"

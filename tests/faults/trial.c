@@ -1,7 +1,7 @@
 #include "tests/faults/trial.h"
 
-#include "sdk/frame.h"
 #include "sdk/host/host.h"
+#include "sdk/value/frame.h"
 
 #include <ftw.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* Files that people save: agent files and their parts, batch files and plugin.json. */
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
-#include "sdk/agent/schema.h"
-#include "sdk/flow/policy.h"
+#include "sdk/policy/policy.h"
+#include "sdk/schema/schema.h"
 #include "tests/fuzz/fuzz.h"
 #include "workers/agentfile/agentfile.h"
 #include "workers/agentfile/lines.h"

@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "engine/value/pack.h"
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 
 #include <stdlib.h>
 

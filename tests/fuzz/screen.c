@@ -1,5 +1,5 @@
 /* The checks on text, which read it through spellings that hide what they look for. */
-#include "sdk/agent/screen/screen.h"
+#include "sdk/screen/screen.h"
 
 #include "engine/value/json.h"
 #include "tests/fuzz/fuzz.h"

@@ -2,7 +2,7 @@
 #include "engine/value/json.h"
 #include "engine/value/pack.h"
 #include "engine/value/utf8.h"
-#include "sdk/agent/schema.h"
+#include "sdk/schema/schema.h"
 #include "tests/fuzz/fuzz.h"
 #include "workers/mcp/mirror.h"
 #include "workers/model/output_schema.h"

@@ -3,10 +3,10 @@
 #include "engine/value/utf8.h"
 #include "journal/postgres/link/address.h"
 #include "journal/store.h"
-#include "sdk/flow/placeholders.h"
-#include "sdk/flow/policy_glob.h"
-#include "sdk/flow/url.h"
-#include "sdk/text.h"
+#include "sdk/http/placeholders.h"
+#include "sdk/http/url.h"
+#include "sdk/policy/glob.h"
+#include "sdk/value/text.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Money prints exactly, and a duration to within its second unit. */

@@ -2,7 +2,7 @@
  * so the sources hold none. All text lives in the test's arena. */
 #pragma once
 
-#include "sdk/agent/screen/screen.h"
+#include "sdk/screen/screen.h"
 #include "tests/unit/support.h"
 
 enum { CREDENTIALS, IDENTITY, INTERNAL, DEFAULT_CHECKS, LITERALS = DEFAULT_CHECKS, PATTERN, ALL_CHECKS };

@@ -1,7 +1,7 @@
 /* The world that steps act on. It remembers by place, which no two steps share, and knows nothing of calls.
  */
-#include "sdk/agent/model.h"
 #include "sdk/flow/step.h"
+#include "sdk/model/model.h"
 #include "tests/sim/sim.h"
 
 place *place_at(const char *at)

@@ -4,7 +4,7 @@
 #include "engine/scope/scope.h"
 #include "journal/backend.h"
 #include "journal/runs/runs.h"
-#include "sdk/host/outlet.h"
+#include "sdk/pump/outlet.h"
 #include "tests/sim/sim.h"
 
 owner owners[OWNERS];

@@ -1,7 +1,7 @@
 /* Trimming and shaping the messages of a request. */
-#include "sdk/agent/model.h"
 #include "sdk/agent/request/shape.h"
 #include "sdk/agent/request/trim.h"
+#include "sdk/model/model.h"
 #include "tests/unit/support.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "sdk/new_file.h"
+#include "sdk/upkeep/new_file.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

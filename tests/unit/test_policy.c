@@ -1,6 +1,6 @@
 #include "journal/base/limits.h"
-#include "sdk/flow/policy.h"
-#include "sdk/flow/policy_glob.h"
+#include "sdk/policy/glob.h"
+#include "sdk/policy/policy.h"
 #include "tests/unit/support.h"
 
 #include <fnmatch.h>

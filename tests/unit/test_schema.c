@@ -1,5 +1,5 @@
 #include "journal/base/limits.h"
-#include "sdk/agent/schema.h"
+#include "sdk/schema/schema.h"
 #include "tests/unit/support.h"
 
 static val check_and_validate(arena *a, val both)

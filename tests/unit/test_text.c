@@ -1,4 +1,4 @@
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 #include "tests/unit/support.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "sdk/agent/model.h"
+#include "sdk/model/model.h"
 #include "tests/workers/harness.h"
 
 #define USER(words) "{'role': 'user', 'content': '" words "'}"

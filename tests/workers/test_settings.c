@@ -1,4 +1,4 @@
-#include "sdk/agent/model.h"
+#include "sdk/model/model.h"
 #include "tests/workers/harness.h"
 
 #include <string.h>

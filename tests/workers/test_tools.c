@@ -1,7 +1,7 @@
 /* HTTP requests and MCP calls as effects, and the values that go into them. */
-#include "sdk/flow/placeholders.h"
 #include "sdk/flow/secret_names.h"
-#include "sdk/flow/url.h"
+#include "sdk/http/placeholders.h"
+#include "sdk/http/url.h"
 #include "tests/workers/canned.h"
 #include "workers/http/sse.h"
 #include "workers/mcp/mirror.h"

@@ -1,7 +1,7 @@
 #include "workers/agentfile/checks.h"
 
 #include "sdk/agent/turn/extensions.h"
-#include "sdk/agent/turn/screens.h"
+#include "sdk/host/screens.h"
 #include "workers/agentfile/handlers.h"
 #include "workers/agentfile/tools.h"
 

@@ -1,8 +1,8 @@
 #include "workers/agentfile/handlers.h"
 
 #include "journal/base/limits.h"
-#include "sdk/agent/script_match.h"
 #include "sdk/agent/turn/extensions.h"
+#include "sdk/model/script_match.h"
 #include "workers/agentfile/tools.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "workers/agentfile/http.h"
 
-#include "sdk/flow/http.h"
-#include "sdk/flow/placeholders.h"
-#include "sdk/flow/url.h"
-#include "sdk/text.h"
+#include "sdk/http/http.h"
+#include "sdk/http/placeholders.h"
+#include "sdk/http/url.h"
+#include "sdk/value/text.h"
 #include "workers/agentfile/tools.h"
 
 #include <strings.h>

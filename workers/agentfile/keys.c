@@ -1,9 +1,9 @@
 #include "workers/agentfile/keys.h"
 
 #include "journal/base/limits.h"
-#include "sdk/agent/model.h"
-#include "sdk/agent/schema.h"
-#include "sdk/text.h"
+#include "sdk/model/model.h"
+#include "sdk/schema/schema.h"
+#include "sdk/value/text.h"
 
 #include <errno.h>
 #include <string.h>

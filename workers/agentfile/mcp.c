@@ -1,6 +1,6 @@
 #include "workers/agentfile/mcp.h"
 
-#include "sdk/flow/placeholders.h"
+#include "sdk/http/placeholders.h"
 #include "workers/agentfile/http.h"
 #include "workers/agentfile/tools.h"
 

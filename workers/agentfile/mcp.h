@@ -1,4 +1,4 @@
-/* The `mcp:` of an agent file, in the form that sdk/agent/tools_mcp.h gives. */
+/* The `mcp:` of an agent file, in the form that sdk/agent/tools/mcp.h gives. */
 #pragma once
 
 #include "workers/agentfile/keys.h"

@@ -1,6 +1,6 @@
 #include "workers/agentfile/skills.h"
 
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 #include "workers/agentfile/tools.h"
 #include "workers/skills/manifest.h"
 

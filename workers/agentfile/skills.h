@@ -1,4 +1,4 @@
-/* The `skills:` of an agent file, which become tools in the form that sdk/agent/skill.h gives. */
+/* The `skills:` of an agent file, which become tools in the form that sdk/agent/tools/skill.h gives. */
 #pragma once
 
 #include "workers/agentfile/keys.h"

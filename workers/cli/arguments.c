@@ -2,8 +2,8 @@
  * that belongs to the program, and takes abbreviations, which a later option would break. */
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
-#include "sdk/frame.h"
-#include "sdk/text.h"
+#include "sdk/value/frame.h"
+#include "sdk/value/text.h"
 #include "workers/agentfile/textfile.h"
 #include "workers/cli/cli.h"
 

@@ -1,6 +1,6 @@
 #include "workers/cli/cli.h"
 
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/drive/crashes.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Opening the host for a command: plugins, the store, and the watch for Ctrl-C. */
-#include "sdk/frame.h"
+#include "sdk/app/plugins.h"
 #include "sdk/host/host.h"
-#include "sdk/host/plugins.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/cli.h"
 #include "workers/cli/drive/crashes.h"
 #include "workers/cli/drive/interrupts.h"

@@ -1,7 +1,7 @@
 /* A store's URL may hold a password, which neither `ps` nor a message may show. */
 #include "journal/location.h"
 #include "journal/store.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/cli.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The real host: a libuv loop on a thread of its own, which turns the pump and carries out effects. Callbacks
  * only take note of what happened. Scopes run just before the loop sleeps, and so never inside libcurl. */
-#include "sdk/frame.h"
-#include "sdk/host/outlet.h"
+#include "sdk/pump/outlet.h"
+#include "sdk/value/frame.h"
 #include "workers/host/clock.h"
 #include "workers/host/pool.h"
 #include "workers/host/watchdog.h"

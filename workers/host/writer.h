@@ -1,7 +1,7 @@
 /* The thread that writes the pump's batches, so that the loop goes on while the disk syncs. */
 #pragma once
 
-#include "sdk/host/pump.h"
+#include "sdk/pump/pump.h"
 
 #include <pthread.h>
 #include <semaphore.h>

@@ -1,7 +1,7 @@
 #include "workers/mcp/mirror.h"
 
-#include "sdk/flow/http.h"
-#include "sdk/flow/placeholders.h"
+#include "sdk/http/http.h"
+#include "sdk/http/placeholders.h"
 
 #include <sodium.h>
 

@@ -5,7 +5,7 @@
  * Every exchange starts from its timer, in the order of the list, and none passes a barrier. */
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
-#include "sdk/flow/http.h"
+#include "sdk/http/http.h"
 #include "workers/http/sse.h"
 #include "workers/mcp/channel.h"
 #include "workers/tools/address.h"

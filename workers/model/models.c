@@ -1,6 +1,6 @@
 #include "workers/model/models.h"
 
-#include "sdk/agent/model.h"
+#include "sdk/model/model.h"
 #include "workers/model/call.h"
 #include "workers/model/custom.h"
 #include "workers/tools/finish.h"

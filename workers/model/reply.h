@@ -1,8 +1,8 @@
 /* A model's answer while it arrives: a wire format fills it in, and it becomes the message that
- * sdk/agent/model.h describes. Zero it and set its first two members; end with reply_free. */
+ * sdk/model/model.h describes. Zero it and set its first two members; end with reply_free. */
 #pragma once
 
-#include "sdk/agent/model.h"
+#include "sdk/model/model.h"
 #include "workers/model/pieces.h"
 
 typedef enum {

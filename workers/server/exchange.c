@@ -3,7 +3,7 @@
 
 #include "engine/base/frame.h"
 #include "journal/base/limits.h"
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 #include "workers/server/access.h"
 #include "workers/server/assets.h"
 #include "workers/server/connections.h"

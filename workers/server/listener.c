@@ -1,6 +1,6 @@
 #include "workers/server/listener.h"
 
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

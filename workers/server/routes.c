@@ -1,8 +1,8 @@
 #include "workers/server/routes.h"
 
 #include "engine/value/json.h"
-#include "sdk/agent/schema.h"
-#include "sdk/text.h"
+#include "sdk/schema/schema.h"
+#include "sdk/value/text.h"
 #include "workers/server/api/api.h"
 #include "workers/server/assets.h"
 

@@ -2,7 +2,7 @@
  * atomic; the rest is the loop's. */
 #pragma once
 
-#include "sdk/host/history.h"
+#include "sdk/report/history.h"
 #include "workers/server/crew.h"
 #include "workers/server/live/changes.h"
 #include "workers/server/live/notices.h"

@@ -2,8 +2,8 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
-#include "sdk/agent/schema.h"
-#include "sdk/text.h"
+#include "sdk/schema/schema.h"
+#include "sdk/value/text.h"
 #include "workers/agentfile/textfile.h"
 
 #include <string.h>

@@ -10,8 +10,8 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
-#include "sdk/agent/skill.h"
-#include "sdk/text.h"
+#include "sdk/agent/tools/skill.h"
+#include "sdk/value/text.h"
 #include "workers/skills/manifest.h"
 #include "workers/skills/node.h"
 #include "workers/tools/environment.h"

@@ -1,5 +1,5 @@
-/* Carries out the legs of skills' calls, which sdk/agent/skill.h describes, on a libuv loop. Use it on the
- * loop's thread only. A failure has the code "skill", "timeout", "limit" or "cancelled". */
+/* Carries out the legs of skills' calls, which sdk/agent/tools/skill.h describes, on a libuv loop. Use it on
+ * the loop's thread only. A failure has the code "skill", "timeout", "limit" or "cancelled". */
 #pragma once
 
 #include "engine/base/effect.h"

@@ -2,9 +2,9 @@
 
 #include "engine/value/utf8.h"
 #include "journal/base/limits.h"
-#include "sdk/flow/http.h"
-#include "sdk/flow/placeholders.h"
-#include "sdk/flow/url.h"
+#include "sdk/http/http.h"
+#include "sdk/http/placeholders.h"
+#include "sdk/http/url.h"
 
 typedef struct {
     arena *arena;

@@ -2,8 +2,8 @@
 
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
-#include "sdk/flow/http.h"
-#include "sdk/flow/url.h"
+#include "sdk/http/http.h"
+#include "sdk/http/url.h"
 #include "workers/tools/address.h"
 #include "workers/tools/finish.h"
 #include "workers/tools/signature.h"

@@ -3,7 +3,7 @@
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
 #include "journal/base/limits.h"
-#include "sdk/flow/url.h"
+#include "sdk/http/url.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,11 +3,11 @@
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
 #include "journal/base/limits.h"
-#include "sdk/agent/model_fields.h"
 #include "sdk/agent/request/shape.h"
-#include "sdk/frame.h"
+#include "sdk/app/plugins.h"
 #include "sdk/host/host.h"
-#include "sdk/host/plugins.h"
+#include "sdk/model/fields.h"
+#include "sdk/value/frame.h"
 
 #include <pawl/client.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
  * goes on. Only the body runs on another thread. */
 #pragma once
 
-#include "sdk/agent/model.h"
 #include "sdk/flow/step.h"
+#include "sdk/model/model.h"
 
 #include <pthread.h>
 

@@ -3,9 +3,9 @@
 #include "engine/calls/attempt.h"
 #include "engine/scope/thread.h"
 #include "journal/base/limits.h"
-#include "sdk/agent/model.h"
 #include "sdk/agent/request/client.h"
 #include "sdk/agent/request/trim.h"
+#include "sdk/model/model.h"
 
 enum {
     HASH_CHARS = 16,

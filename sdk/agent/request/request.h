@@ -14,7 +14,7 @@ typedef struct {
     pawl_fn before_request;
 } request_plan;
 
-/* The reply of sdk/agent/model.h, with its message ready for the thread; or the scope's failure. `*state` is
+/* The reply of sdk/model/model.h, with its message ready for the thread; or the scope's failure. `*state` is
  * the object that a round hands the next, and gains "fallbacks" and "room" as they are learnt. */
 val request_reply(scope *c, const request_plan *plan, val *state);
 /* The settings of the model that is in use in this state. */

@@ -1,6 +1,6 @@
 #include "sdk/agent/request/shape.h"
 
-#include "sdk/agent/model.h"
+#include "sdk/model/model.h"
 
 #include <string.h>
 

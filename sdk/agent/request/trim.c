@@ -1,7 +1,7 @@
 #include "sdk/agent/request/trim.h"
 
 #include "engine/value/utf8.h"
-#include "sdk/agent/model.h"
+#include "sdk/model/model.h"
 
 enum {
     LEAST_RESULT_BYTES = 200,

@@ -1,11 +1,11 @@
 /* The checks of a turn: the built-in ones, the agent file's patterns, those in C, and guard models. */
 #include "engine/scope/scope.h"
 #include "sdk/agent/turn/extensions.h"
-#include "sdk/agent/turn/screens.h"
 #include "sdk/agent/turn/turn.h"
 #include "sdk/flow/check.h"
-#include "sdk/frame.h"
 #include "sdk/host/host.h"
+#include "sdk/host/screens.h"
+#include "sdk/value/frame.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The setting "history": a conversation that the caller kept, as chat clients do. Whatever role a message
  * claims, the caller wrote it, so all of it meets the input screen. */
 #include "sdk/agent/turn/turn.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 
 static bool is_assistants(val message)
 {

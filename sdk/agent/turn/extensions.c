@@ -3,8 +3,8 @@
 #include "engine/scope/call.h"
 #include "journal/base/limits.h"
 #include "sdk/agent/llm_tools.h"
+#include "sdk/app/plugins.h"
 #include "sdk/host/host.h"
-#include "sdk/host/plugins.h"
 
 #include <dlfcn.h>
 #include <string.h>

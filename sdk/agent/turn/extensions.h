@@ -2,7 +2,7 @@
  * {"kind": "handler" | "opener" | "check" | "tool", "name", "origin": "program" or a plugin's path, ...}. */
 #pragma once
 
-#include "sdk/host/app.h"
+#include "sdk/app/app.h"
 
 #include <pawl/agent.h>
 

@@ -1,9 +1,9 @@
 /* Deterministic handlers and openers, from the agent file or in C. Each that is tried runs as a scope. */
-#include "sdk/agent/script_match.h"
 #include "sdk/agent/turn/extensions.h"
 #include "sdk/agent/turn/pipeline.h"
 #include "sdk/agent/turn/turn.h"
-#include "sdk/frame.h"
+#include "sdk/model/script_match.h"
+#include "sdk/value/frame.h"
 
 #define ENTRY "pawl.handler" /* locals: its entry in the pipeline, and its input */
 #define INPUT "pawl.input"

@@ -2,9 +2,9 @@
 
 #include "engine/calls/child.h"
 #include "sdk/agent/turn/extensions.h"
-#include "sdk/agent/turn/screens.h"
 #include "sdk/host/host.h"
-#include "sdk/text.h"
+#include "sdk/host/screens.h"
+#include "sdk/value/text.h"
 
 static const char *name_of(val v)
 {

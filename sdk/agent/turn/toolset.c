@@ -1,11 +1,11 @@
 /* The tools of a turn. Whoever calls one, it goes: checks, approval, checks again if that changed the
  * arguments, the tool, and checks on what it gave. */
-#include "sdk/agent/schema.h"
-#include "sdk/agent/tools.h"
+#include "sdk/agent/tools/tools.h"
 #include "sdk/agent/turn/extensions.h"
 #include "sdk/agent/turn/pipeline.h"
 #include "sdk/agent/turn/turn.h"
-#include "sdk/frame.h"
+#include "sdk/schema/schema.h"
+#include "sdk/value/frame.h"
 
 static bool is_in_c(val tool)
 {

@@ -8,10 +8,10 @@
 #include "engine/calls/meter.h"
 #include "engine/value/json.h"
 #include "sdk/agent/agent.h"
-#include "sdk/agent/model.h"
 #include "sdk/agent/turn/extensions.h"
 #include "sdk/agent/turn/pipeline.h"
-#include "sdk/frame.h"
+#include "sdk/model/model.h"
+#include "sdk/value/frame.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "journal/base/hash.h"
 #include "journal/base/limits.h"
 #include "sdk/agent/turn/pipeline.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/drive.h"
 #include "workers/cli/drive/interrupts.h"

@@ -1,5 +1,5 @@
 /* `check`: reads files as `run` would, and touches no store. */
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/agentfile/agentfile.h"
 #include "workers/cli/commands/commands.h"
 

@@ -4,7 +4,7 @@
  * word. What fits an operand or a value is told by the name that help gives it. */
 #include "engine/shared/status.h"
 #include "journal/store.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/commands/commands.h"
 
 #include <ctype.h>

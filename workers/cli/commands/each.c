@@ -4,7 +4,7 @@
 #include "journal/base/hash.h"
 #include "journal/base/limits.h"
 #include "journal/base/map.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/drive.h"
 

@@ -1,5 +1,5 @@
 /* `ls`, `approvals` and `show`. They write nothing to the store. */
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/view/standing.h"
 #include "workers/cli/view/timeline.h"

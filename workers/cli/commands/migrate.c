@@ -1,6 +1,6 @@
 /* `migrate`. It opens no host. */
 #include "sdk/upkeep/migrate.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/apart.h"
 #include "workers/cli/commands/commands.h"
 

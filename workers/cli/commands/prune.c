@@ -1,6 +1,6 @@
 /* `gc`, `forget` and `discard`: taking things out of a store for good. */
-#include "sdk/text.h"
 #include "sdk/upkeep/discard.h"
+#include "sdk/value/text.h"
 #include "workers/cli/commands/commands.h"
 
 static int64_t count_of(val result, const char *key)

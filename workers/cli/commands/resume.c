@@ -1,7 +1,7 @@
 /* `resume` and `work`. */
 #include "journal/base/map.h"
-#include "sdk/frame.h"
 #include "sdk/notify/targets.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/crashes.h"
 #include "workers/cli/drive/drive.h"

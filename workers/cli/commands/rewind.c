@@ -1,5 +1,5 @@
 /* `retry`, `rerun` and `replay`: going back over a run's history. */
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/drive.h"
 

@@ -1,5 +1,5 @@
 /* `run`. All that can be wrong with the input is found before the store is opened. */
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/drive/drive.h"
 

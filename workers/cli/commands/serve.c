@@ -5,8 +5,8 @@
 #ifdef PAWL_SERVER
 
 #include "journal/base/limits.h"
-#include "sdk/frame.h"
-#include "sdk/text.h"
+#include "sdk/value/frame.h"
+#include "sdk/value/text.h"
 #include "workers/agentfile/agentfile.h"
 #include "workers/cli/drive/crashes.h"
 #include "workers/cli/drive/interrupts.h"

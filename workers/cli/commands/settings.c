@@ -1,7 +1,7 @@
 /* From an agent file and options to the settings of a run, for the commands that start or describe one. */
 #include "journal/base/limits.h"
 #include "sdk/agent/turn/pipeline.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/agentfile/agentfile.h"
 #include "workers/cli/commands/commands.h"
 

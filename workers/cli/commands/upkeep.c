@@ -1,7 +1,7 @@
 /* `verify`, `backup`, `restore` and `compact`. They open no host, and read the store only in a child process.
  */
 #include "journal/store.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/apart.h"
 #include "workers/cli/commands/commands.h"
 

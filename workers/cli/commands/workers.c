@@ -1,6 +1,6 @@
 /* `workers`: who holds what. It writes nothing to the store. */
-#include "sdk/frame.h"
 #include "sdk/host/host.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/commands/commands.h"
 
 #include <string.h>

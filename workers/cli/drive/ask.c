@@ -1,7 +1,7 @@
 #include "workers/cli/drive/ask.h"
 
 #include "engine/value/json.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/drive/interrupts.h"
 #include "workers/cli/view/standing.h"
 #include "workers/host/clock.h"

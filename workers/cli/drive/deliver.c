@@ -1,5 +1,5 @@
-#include "sdk/frame.h"
 #include "sdk/notify/notify.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/drive/drive.h"
 #include "workers/cli/drive/live.h"
 #include "workers/cli/view/standing.h"

@@ -1,7 +1,7 @@
 #include "engine/value/json.h"
 #include "journal/base/map.h"
-#include "sdk/frame.h"
 #include "sdk/notify/notify.h"
+#include "sdk/value/frame.h"
 #include "workers/cli/drive/ask.h"
 #include "workers/cli/drive/drive.h"
 #include "workers/cli/drive/interrupts.h"

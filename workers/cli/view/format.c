@@ -1,8 +1,8 @@
 #include "workers/cli/view/format.h"
 
 #include "engine/value/json.h"
-#include "sdk/frame.h"
-#include "sdk/text.h"
+#include "sdk/value/frame.h"
+#include "sdk/value/text.h"
 #include "workers/host/clock.h"
 
 #include <ctype.h>

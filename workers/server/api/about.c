@@ -1,7 +1,7 @@
 /* The server itself, and what it offers. */
 #include "sdk/agent/turn/pipeline.h"
 #include "sdk/flow/id.h"
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 #include "workers/server/api/api.h"
 
 #include <pawl/agent.h>

@@ -3,7 +3,7 @@
  * error. */
 #include "engine/shared/status.h"
 #include "engine/value/json.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/server/api/api.h"
 #include "workers/server/live/follower.h"
 

@@ -1,6 +1,6 @@
 /* A run's events, as they are. */
 #include "engine/shared/status.h"
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 #include "workers/server/api/api.h"
 #include "workers/server/live/follower.h"
 

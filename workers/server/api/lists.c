@@ -1,6 +1,6 @@
 /* Lists of runs, requests and sessions. */
 #include "engine/shared/status.h"
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 #include "workers/server/api/api.h"
 
 #include <pawl/agent.h>

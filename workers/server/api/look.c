@@ -3,7 +3,7 @@
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
 #include "journal/base/limits.h"
-#include "sdk/frame.h"
+#include "sdk/value/frame.h"
 #include "workers/server/api/api.h"
 
 #include <pawl/agent.h>

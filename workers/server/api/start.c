@@ -2,7 +2,7 @@
  * counts, whichever server took them. */
 #include "sdk/agent/turn/pipeline.h"
 #include "sdk/flow/flow.h"
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 #include "workers/server/api/api.h"
 
 #include <pawl/agent.h>

@@ -1,7 +1,7 @@
 /* The stream of store-wide changes. One survey serves all of its listeners, and none is made without any. */
 #pragma once
 
-#include "sdk/host/events.h"
+#include "sdk/report/events.h"
 #include "workers/server/crew.h"
 #include "workers/server/live/notices.h"
 

@@ -2,7 +2,7 @@
 
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
-#include "sdk/text.h"
+#include "sdk/value/text.h"
 
 #include <stdlib.h>
 

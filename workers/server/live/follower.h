@@ -7,7 +7,7 @@
  * All of this is the loop's, once the route has returned. */
 #pragma once
 
-#include "sdk/host/events.h"
+#include "sdk/report/events.h"
 #include "workers/server/exchange.h"
 
 /* A run that is followed, or that is asking a model in this process. */

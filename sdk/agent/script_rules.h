@@ -1,7 +1,0 @@
-/* The rules of the script provider, which docs/models.md describes. Like all of it, this does no I/O. */
-#pragma once
-
-#include "sdk/agent/model_fields.h"
-
-/* In normal form, "attempt" and "call" are lists, and every pattern and placeholder is sound. */
-val script_check_rules(const field_place *at, val rules);
