@@ -5,7 +5,7 @@
 #include "sdk/schema/schema.h"
 #include "tests/fuzz/fuzz.h"
 #include "workers/agentfile/agentfile.h"
-#include "workers/agentfile/lines.h"
+#include "workers/cli/lines.h"
 #include "workers/skills/manifest.h"
 
 #include <utf8proc.h>

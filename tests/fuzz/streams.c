@@ -5,8 +5,8 @@
 #include "tests/fuzz/fuzz.h"
 #include "workers/http/retry_after.h"
 #include "workers/mcp/content.h"
-#include "workers/model/decoder.h"
 #include "workers/model/diagnose.h"
+#include "workers/model/wire/decoder.h"
 
 static slice take_piece(slice *rest, size_t most)
 {

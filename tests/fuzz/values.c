@@ -5,7 +5,7 @@
 #include "sdk/schema/schema.h"
 #include "tests/fuzz/fuzz.h"
 #include "workers/mcp/mirror.h"
-#include "workers/model/output_schema.h"
+#include "workers/model/wire/output_schema.h"
 
 static val through_json(arena *a, val v, json_style style)
 {

@@ -3,9 +3,9 @@
 #include "sdk/http/placeholders.h"
 #include "sdk/http/url.h"
 #include "tests/workers/canned.h"
+#include "workers/base/secrets.h"
 #include "workers/http/sse.h"
 #include "workers/mcp/mirror.h"
-#include "workers/tools/secrets.h"
 #include "workers/tools/tools.h"
 
 #include <curl/curl.h>

@@ -2,7 +2,7 @@
  * may belong to code in C are left to sdk/agent/turn/pipeline.h. */
 #pragma once
 
-#include "workers/agentfile/keys.h"
+#include "workers/yaml/keys.h"
 
 key_reader handlers_read, handlers_read_openers, handlers_read_names, handlers_read_profiles;
 key_reader handlers_read_plugins;

@@ -1,6 +1,6 @@
 /* The `mcp:` of an agent file, in the form that sdk/agent/tools/mcp.h gives. */
 #pragma once
 
-#include "workers/agentfile/keys.h"
+#include "workers/yaml/keys.h"
 
 key_reader mcp_read;

@@ -1,6 +1,6 @@
 /* The `notify:` of an agent file, as the setting that sdk/notify/notify.h describes. */
 #pragma once
 
-#include "workers/agentfile/keys.h"
+#include "workers/yaml/keys.h"
 
 key_reader notify_read;

@@ -2,6 +2,6 @@
  * in place of settings perhaps a "session", "profile" or "opener". */
 #pragma once
 
-#include "workers/agentfile/keys.h"
+#include "workers/yaml/keys.h"
 
 key_reader schedules_read;

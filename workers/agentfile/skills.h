@@ -1,7 +1,7 @@
 /* The `skills:` of an agent file, which become tools in the form that sdk/agent/tools/skill.h gives. */
 #pragma once
 
-#include "workers/agentfile/keys.h"
+#include "workers/yaml/keys.h"
 
 key_reader skills_read;
 /* Moves the agent's "skills" to the end of its "tools", or fails if two of them share a name. */

@@ -4,7 +4,7 @@
 #include "journal/base/limits.h"
 #include "sdk/value/frame.h"
 #include "sdk/value/text.h"
-#include "workers/agentfile/textfile.h"
+#include "workers/base/textfile.h"
 #include "workers/cli/cli.h"
 
 #include <ctype.h>

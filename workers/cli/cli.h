@@ -3,7 +3,7 @@
  * Strings and values live in the frame that pawl_main opens. */
 #pragma once
 
-#include "workers/cli/view/format.h"
+#include "workers/cli/print/format.h"
 
 #include <pawl/pawl.h>
 

@@ -3,7 +3,7 @@
 #include "engine/value/pack.h"
 #include "journal/base/descriptor.h"
 #include "journal/base/limits.h"
-#include "workers/host/clock.h"
+#include "workers/base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
  * only take note of what happened. Scopes run just before the loop sleeps, and so never inside libcurl. */
 #include "sdk/pump/outlet.h"
 #include "sdk/value/frame.h"
-#include "workers/host/clock.h"
+#include "workers/base/clock.h"
 #include "workers/host/pool.h"
 #include "workers/host/watchdog.h"
 #include "workers/host/writer.h"

@@ -2,7 +2,7 @@
 
 #include "journal/base/limits.h"
 #include "sdk/flow/step.h"
-#include "workers/host/clock.h"
+#include "workers/base/clock.h"
 #include "workers/host/isolate.h"
 
 #include <sched.h>

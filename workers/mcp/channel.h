@@ -5,7 +5,7 @@
 
 #include "engine/base/effect.h"
 #include "journal/base/problem.h"
-#include "workers/tools/secrets.h"
+#include "workers/base/secrets.h"
 
 #include <uv.h>
 

@@ -10,9 +10,9 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
+#include "workers/http/address.h"
 #include "workers/mcp/content.h"
 #include "workers/mcp/mirror.h"
-#include "workers/tools/address.h"
 
 #include <pawl/base.h>
 #include <stdlib.h>

@@ -2,10 +2,10 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
+#include "workers/base/finish.h"
+#include "workers/http/address.h"
 #include "workers/mcp/content.h"
 #include "workers/mcp/mirror.h"
-#include "workers/tools/address.h"
-#include "workers/tools/finish.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
  *
  * Input: {"server": its name, "tool"?, "arguments"?, "mirrored"?, "root": the run's, "hide"?, "timeout_ms",
  * "max_output_bytes", "settings"}. The settings are "command", "directory"?, "env"? and "pass_env"?, or else
- * what workers/tools/address.h reads; and "start_timeout_ms"?, "keep_alive_ms"? and "elicitation"?.
+ * what workers/http/address.h reads; and "start_timeout_ms"?, "keep_alive_ms"? and "elicitation"?.
  *
  * With "tool", the result is its text, or the failure "tool" if the server says that it failed. Without, it
  * is

@@ -5,8 +5,8 @@
 #include "journal/base/limits.h"
 #include "workers/mcp/channel.h"
 #include "workers/process/child.h"
-#include "workers/tools/environment.h"
-#include "workers/tools/tail.h"
+#include "workers/process/environment.h"
+#include "workers/process/tail.h"
 
 #include <errno.h>
 #include <signal.h>

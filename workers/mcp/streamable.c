@@ -6,9 +6,9 @@
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
 #include "sdk/http/http.h"
+#include "workers/http/address.h"
 #include "workers/http/sse.h"
 #include "workers/mcp/channel.h"
-#include "workers/tools/address.h"
 
 #include <stdlib.h>
 #include <strings.h>

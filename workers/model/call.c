@@ -3,11 +3,11 @@
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
 #include "sdk/agent/request/shape.h"
-#include "workers/model/decoder.h"
+#include "workers/base/finish.h"
+#include "workers/base/secrets.h"
 #include "workers/model/diagnose.h"
-#include "workers/model/output_schema.h"
-#include "workers/tools/finish.h"
-#include "workers/tools/secrets.h"
+#include "workers/model/wire/decoder.h"
+#include "workers/model/wire/output_schema.h"
 
 #include <stdlib.h>
 #include <string.h>

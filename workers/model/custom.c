@@ -1,7 +1,7 @@
 #include "workers/model/custom.h"
 
 #include "sdk/agent/request/client.h"
-#include "workers/tools/finish.h"
+#include "workers/base/finish.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "workers/model/lanes.h"
 
-#include "workers/tools/finish.h"
+#include "workers/base/finish.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "workers/model/models.h"
 
 #include "sdk/model/model.h"
+#include "workers/base/finish.h"
 #include "workers/model/call.h"
 #include "workers/model/custom.h"
-#include "workers/tools/finish.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "engine/value/value.h"
-#include "workers/tools/process.h"
+#include "workers/process/process.h"
 
 #include <uv.h>
 

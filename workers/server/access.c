@@ -2,7 +2,7 @@
 
 #include "journal/base/hash.h"
 #include "journal/base/limits.h"
-#include "workers/agentfile/keys.h"
+#include "workers/yaml/keys.h"
 
 #include <sodium.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "workers/server/assets.h"
 
-#include "workers/agentfile/document.h"
+#include "workers/yaml/document.h"
 
 const asset *asset_find(const char *path)
 {

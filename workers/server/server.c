@@ -1,7 +1,7 @@
 #include "workers/server/server.h"
 
 #include "journal/base/limits.h"
-#include "workers/host/clock.h"
+#include "workers/base/clock.h"
 #include "workers/server/connections.h"
 #include "workers/server/live/follower.h"
 #include "workers/server/routes.h"

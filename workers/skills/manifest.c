@@ -4,7 +4,7 @@
 #include "journal/base/limits.h"
 #include "sdk/schema/schema.h"
 #include "sdk/value/text.h"
-#include "workers/agentfile/textfile.h"
+#include "workers/base/textfile.h"
 
 #include <string.h>
 #include <strings.h>

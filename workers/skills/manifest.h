@@ -2,7 +2,7 @@
  * the file is read again for each call. */
 #pragma once
 
-#include "workers/tools/secrets.h"
+#include "workers/base/secrets.h"
 
 /* An object, or a failure that names the file. */
 val manifest_read(arena *a, const char *folder);

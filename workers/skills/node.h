@@ -2,8 +2,8 @@
  * loop's thread only. */
 #pragma once
 
-#include "workers/tools/process.h"
-#include "workers/tools/tail.h"
+#include "workers/process/process.h"
+#include "workers/process/tail.h"
 
 #include <uv.h>
 

@@ -12,10 +12,10 @@
 #include "journal/base/limits.h"
 #include "sdk/agent/tools/skill.h"
 #include "sdk/value/text.h"
+#include "workers/base/finish.h"
+#include "workers/process/environment.h"
 #include "workers/skills/manifest.h"
 #include "workers/skills/node.h"
-#include "workers/tools/environment.h"
-#include "workers/tools/finish.h"
 
 #include <signal.h>
 #include <stdlib.h>

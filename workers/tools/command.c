@@ -2,10 +2,10 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
+#include "workers/base/finish.h"
 #include "workers/process/child.h"
-#include "workers/tools/environment.h"
-#include "workers/tools/finish.h"
-#include "workers/tools/tail.h"
+#include "workers/process/environment.h"
+#include "workers/process/tail.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -4,9 +4,9 @@
 #include "engine/value/utf8.h"
 #include "sdk/http/http.h"
 #include "sdk/http/url.h"
-#include "workers/tools/address.h"
-#include "workers/tools/finish.h"
-#include "workers/tools/signature.h"
+#include "workers/base/finish.h"
+#include "workers/http/address.h"
+#include "workers/http/signature.h"
 
 #include <stdlib.h>
 #include <strings.h>

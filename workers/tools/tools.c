@@ -1,9 +1,9 @@
 #include "workers/tools/tools.h"
 
+#include "workers/base/finish.h"
 #include "workers/mcp/mcp.h"
 #include "workers/skills/skills.h"
 #include "workers/tools/command.h"
-#include "workers/tools/finish.h"
 #include "workers/tools/request.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "sdk/audit/keys.h"
 #include "sdk/upkeep/new_file.h"
 #include "sdk/value/frame.h"
-#include "workers/agentfile/textfile.h"
+#include "workers/base/textfile.h"
 #include "workers/cli/commands/commands.h"
 #include "workers/cli/view/turn.h"
 

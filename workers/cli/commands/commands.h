@@ -1,8 +1,8 @@
 /* The commands, and what several of them share. */
 #pragma once
 
-#include "workers/agentfile/lines.h"
 #include "workers/cli/cli.h"
+#include "workers/cli/lines.h"
 
 extern const cli_command RUN_COMMAND, RESUME_COMMAND, WORK_COMMAND, LS_COMMAND, APPROVALS_COMMAND,
     SHOW_COMMAND, APPROVE_COMMAND, REJECT_COMMAND, RESOLVE_COMMAND, CANCEL_COMMAND, SIGNAL_COMMAND,

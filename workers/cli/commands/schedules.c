@@ -1,6 +1,6 @@
 /* `schedules` and `unschedule`. */
+#include "workers/base/clock.h"
 #include "workers/cli/commands/commands.h"
-#include "workers/host/clock.h"
 
 enum { OVERDUE_MS = 5000 };
 

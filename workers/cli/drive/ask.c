@@ -2,9 +2,9 @@
 
 #include "engine/value/json.h"
 #include "sdk/value/frame.h"
+#include "workers/base/clock.h"
 #include "workers/cli/drive/interrupts.h"
 #include "workers/cli/view/standing.h"
-#include "workers/host/clock.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 
 #include "engine/scope/scope.h"
 #include "sdk/flow/step.h"
-#include "workers/host/clock.h"
+#include "workers/base/clock.h"
 
 #include <errno.h>
 #include <signal.h>

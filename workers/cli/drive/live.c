@@ -2,8 +2,8 @@
 
 #include "journal/base/hash.h"
 #include "journal/base/limits.h"
+#include "workers/base/clock.h"
 #include "workers/cli/view/standing.h"
-#include "workers/host/clock.h"
 #include "workers/host/watchdog.h"
 
 #include <pthread.h>

@@ -2,12 +2,12 @@
 #include "journal/base/map.h"
 #include "sdk/notify/notify.h"
 #include "sdk/value/frame.h"
+#include "workers/base/clock.h"
 #include "workers/cli/drive/ask.h"
 #include "workers/cli/drive/drive.h"
 #include "workers/cli/drive/interrupts.h"
 #include "workers/cli/drive/live.h"
 #include "workers/cli/view/standing.h"
-#include "workers/host/clock.h"
 
 enum { MOST_EXPLAINED = 10, CODE_COUNT = CODE_CANCELLED + 1 };
 

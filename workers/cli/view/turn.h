@@ -1,7 +1,7 @@
 /* Turns as people read them. These take the objects of <pawl/agent.h>. */
 #pragma once
 
-#include "workers/cli/view/format.h"
+#include "workers/cli/print/format.h"
 
 void turn_put_audit(pen *p, val rows, size_t count);
 /* Each stage with what it said, and its audit rows. */

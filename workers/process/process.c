@@ -2,7 +2,7 @@
  * signal-driven I/O, with SIGKILL as its signal and the program's group as its owner. When we die the kernel
  * closes one end, the other sees a hang-up, and the group is killed. Unlike PR_SET_PDEATHSIG this works with
  * posix_spawn, reaches grandchildren and does not depend on the thread that spawned. */
-#include "workers/tools/process.h"
+#include "workers/process/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "workers/agentfile/textfile.h"
+#include "workers/base/textfile.h"
 
 #include "engine/value/utf8.h"
 

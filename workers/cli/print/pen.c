@@ -1,4 +1,4 @@
-#include "workers/cli/view/pen.h"
+#include "workers/cli/print/pen.h"
 
 #include "engine/value/json.h"
 

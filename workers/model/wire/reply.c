@@ -1,4 +1,4 @@
-#include "workers/model/reply.h"
+#include "workers/model/wire/reply.h"
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"

@@ -1,4 +1,4 @@
-#include "workers/model/pieces.h"
+#include "workers/model/wire/pieces.h"
 
 #include "engine/value/utf8.h"
 

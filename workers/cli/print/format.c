@@ -1,9 +1,9 @@
-#include "workers/cli/view/format.h"
+#include "workers/cli/print/format.h"
 
 #include "engine/value/json.h"
 #include "sdk/value/frame.h"
 #include "sdk/value/text.h"
-#include "workers/host/clock.h"
+#include "workers/base/clock.h"
 
 #include <ctype.h>
 #include <inttypes.h>

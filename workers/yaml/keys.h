@@ -1,7 +1,7 @@
 /* Reads a mapping by a table of its keys, and the kinds of value that such tables share. */
 #pragma once
 
-#include "workers/agentfile/document.h"
+#include "workers/yaml/document.h"
 
 /* Returns the value to keep, NULL to keep none, or a failure. `key` is for messages. */
 typedef val key_reader(arena *a, const node *n, const char *key);

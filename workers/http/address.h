@@ -3,8 +3,8 @@
 #pragma once
 
 #include "engine/base/effect.h"
+#include "workers/base/secrets.h"
 #include "workers/http/http.h"
-#include "workers/tools/secrets.h"
 
 typedef struct {
     const char *url;

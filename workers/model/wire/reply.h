@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sdk/model/model.h"
-#include "workers/model/pieces.h"
+#include "workers/model/wire/pieces.h"
 
 typedef enum {
     PART_CALL,

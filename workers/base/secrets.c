@@ -1,4 +1,4 @@
-#include "workers/tools/secrets.h"
+#include "workers/base/secrets.h"
 
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"

@@ -1,8 +1,8 @@
 /* Chat completions. The servers that speak it differ most in how they stream tool calls, so a fragment is
  * placed by all that it says about itself, and by what has come so far. */
 #include "engine/value/json.h"
-#include "workers/model/output_schema.h"
-#include "workers/model/wire.h"
+#include "workers/model/wire/output_schema.h"
+#include "workers/model/wire/wire.h"
 
 #include <string.h>
 #include <strings.h>

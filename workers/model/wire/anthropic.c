@@ -2,8 +2,8 @@
  * come back unchanged and in order. The message's "extra" keeps that list, with mere markers for text and
  * calls: those are in the message already, where a check may have changed them. */
 #include "engine/value/json.h"
-#include "workers/model/output_schema.h"
-#include "workers/model/wire.h"
+#include "workers/model/wire/output_schema.h"
+#include "workers/model/wire/wire.h"
 
 #include <string.h>
 

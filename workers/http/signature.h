@@ -2,7 +2,7 @@
 #pragma once
 
 #include "journal/base/problem.h"
-#include "workers/tools/secrets.h"
+#include "workers/base/secrets.h"
 
 /* `headers` with webhook-id, webhook-timestamp and webhook-signature, which covers both and the body. The
  * secret is read from `variable`, and goes into `hidden`. NULL, with `why` set, if it is not fit for use. */

@@ -1,4 +1,4 @@
-#include "workers/agentfile/keys.h"
+#include "workers/yaml/keys.h"
 
 #include "journal/base/limits.h"
 #include "sdk/model/model.h"

@@ -1,9 +1,9 @@
-#include "workers/agentfile/lines.h"
+#include "workers/cli/lines.h"
 
 #include "engine/value/json.h"
 #include "engine/value/utf8.h"
 #include "journal/base/limits.h"
-#include "workers/agentfile/textfile.h"
+#include "workers/base/textfile.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
  * schema whose root is an object. */
 #pragma once
 
-#include "workers/model/reply.h"
+#include "workers/model/wire/reply.h"
 
 typedef struct {
     const char *path; /* after the base URL */

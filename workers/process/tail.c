@@ -1,4 +1,4 @@
-#include "workers/tools/tail.h"
+#include "workers/process/tail.h"
 
 #include "journal/base/limits.h"
 

@@ -1,4 +1,4 @@
-#include "workers/model/decoder.h"
+#include "workers/model/wire/decoder.h"
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"

@@ -1,4 +1,4 @@
-#include "workers/model/wire.h"
+#include "workers/model/wire/wire.h"
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"

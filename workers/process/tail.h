@@ -2,7 +2,7 @@
  * zeroed tail is empty. */
 #pragma once
 
-#include "workers/tools/secrets.h"
+#include "workers/base/secrets.h"
 
 typedef struct {
     buf unfiltered, text;

@@ -3,7 +3,7 @@
 
 #include "engine/base/effect.h"
 #include "journal/base/problem.h"
-#include "workers/tools/secrets.h"
+#include "workers/base/secrets.h"
 
 /* A few harmless variables of ours, then the input's "env" and "pass_env", then PAWL_RUN, PAWL_ATTEMPT and
  * PAWL_IDEMPOTENCY_KEY if the effect has a key; the later of two with one name wins. Values that "pass_env"

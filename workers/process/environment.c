@@ -1,4 +1,4 @@
-#include "workers/tools/environment.h"
+#include "workers/process/environment.h"
 
 #include "engine/value/json.h"
 

@@ -2,7 +2,7 @@
  * to the end of the statement that made it. */
 #pragma once
 
-#include "workers/cli/view/pen.h"
+#include "workers/cli/print/pen.h"
 
 typedef struct {
     char text[64];

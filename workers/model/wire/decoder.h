@@ -3,7 +3,7 @@
 #pragma once
 
 #include "workers/http/sse.h"
-#include "workers/model/wire.h"
+#include "workers/model/wire/wire.h"
 
 typedef struct {
     const wire *wire;

@@ -1,4 +1,4 @@
-#include "workers/host/clock.h"
+#include "workers/base/clock.h"
 
 #include <time.h>
 

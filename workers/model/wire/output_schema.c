@@ -1,4 +1,4 @@
-#include "workers/model/output_schema.h"
+#include "workers/model/wire/output_schema.h"
 
 #include "engine/value/json.h"
 

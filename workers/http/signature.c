@@ -1,6 +1,6 @@
-#include "workers/tools/signature.h"
+#include "workers/http/signature.h"
 
-#include "workers/host/clock.h"
+#include "workers/base/clock.h"
 
 #include <sodium.h>
 

@@ -1,9 +1,9 @@
-#include "workers/agentfile/document.h"
+#include "workers/yaml/document.h"
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
 #include "journal/base/map.h"
-#include "workers/agentfile/textfile.h"
+#include "workers/base/textfile.h"
 
 #include <errno.h>
 #include <libgen.h>

@@ -1,4 +1,4 @@
-#include "workers/tools/address.h"
+#include "workers/http/address.h"
 
 #include "engine/value/utf8.h"
 #include "journal/base/limits.h"
