@@ -66,6 +66,15 @@ val value_for_report(arena *a, val v)
     return val_refused(wrapped) ? json_text(a, v) : v;
 }
 
+val error_for_report(arena *a, val failure)
+{
+    if (!val_failed(failure))
+        return val_null();
+    return val_object(a, "code", val_str(a, val_failure_code(failure)), "message",
+                      val_str(a, val_failure_message(failure)), "data",
+                      value_for_report(a, val_failure_data(failure)), NULL);
+}
+
 val request_view(arena *a, const request *q, val decision)
 {
     val about = q->about;

@@ -37,3 +37,5 @@ void decision_record(arena *a, const char *run, const char *root, val decision, 
 val request_view(arena *a, const request *q, val decision);
 /* `v`, or its JSON text if it is too deep to be a member of a report. */
 val value_for_report(arena *a, val v);
+/* A failure as a report shows it; null for anything else. */
+val error_for_report(arena *a, val failure);

@@ -23,8 +23,3 @@ void utf8_add_repaired(buf *out, slice text);
 /* The longest start of `text` that fits in `max_bytes` and cuts no character. */
 slice utf8_prefix(slice text, size_t max_bytes);
 size_t utf8_count(slice text);
-
-static inline slice slice_from(slice text, size_t offset)
-{
-    return (slice){text.data + offset, text.len - offset};
-}

@@ -27,6 +27,11 @@ static inline slice slice_of(const char *text)
     return (slice){text, strlen(text)};
 }
 
+static inline slice slice_from(slice text, size_t offset)
+{
+    return (slice){text.data + offset, text.len - offset};
+}
+
 static inline bool slice_equal(slice a, slice b)
 {
     return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);

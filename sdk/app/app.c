@@ -3,6 +3,7 @@
 #include "sdk/agent/agent.h"
 #include "sdk/app/plugins.h"
 #include "sdk/flow/flow.h"
+#include "sdk/flow/settings.h"
 #include "sdk/flow/step.h"
 #include "sdk/notify/targets.h"
 #include "sdk/schedule/declared.h"

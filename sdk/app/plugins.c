@@ -1,5 +1,7 @@
 #include "sdk/app/plugins.h"
 
+#include "sdk/flow/step.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
@@ -76,10 +78,13 @@ const pawl_step_def *plugins_find_step(pawl_app *app, const char *name)
     return step;
 }
 
-void *plugins_state(pawl_app *app, const void *code)
+/* The state of the plugin that the step's code is in, or else the program's. */
+void *pawl_state(pawl_io *io)
 {
+    pawl_app *app = io->app;
+    const pawl_step_def *step = io->effect->code;
     const plugin *next = atomic_load(&app->plugins);
-    const void *base = next ? base_of(code) : NULL;
+    const void *base = next ? base_of((const void *)step->fn) : NULL;
     while (next && next->base != base)
         next = next->next;
     return next ? next->app.state : app->state;

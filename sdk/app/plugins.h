@@ -9,6 +9,4 @@ pawl_setup_fn plugin_open(const char *path, problem *p);
 const pawl_app *plugins_get(pawl_app *app, const char *path, problem *p);
 /* The step of this name in the app, or else in a plugin that has been set up. */
 const pawl_step_def *plugins_find_step(pawl_app *app, const char *name);
-/* The state of the plugin that `code` lies in, or else the app's. */
-void *plugins_state(pawl_app *app, const void *code);
 void plugins_free(pawl_app *app);

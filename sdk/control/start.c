@@ -3,6 +3,7 @@
 #include "engine/calls/child.h"
 #include "engine/value/json.h"
 #include "sdk/flow/flow.h"
+#include "sdk/flow/settings.h"
 
 #include <string.h>
 

@@ -1,33 +1,15 @@
-/* Waiting for runs to settle, one or many. The watch goes on the board before the first look at the store, so
- * no change falls between the two. */
+#include "sdk/control/wait.h"
+
 #include "engine/shared/message.h"
 #include "engine/shared/requests.h"
 #include "engine/shared/status.h"
-#include "journal/base/limits.h"
 #include "sdk/control/ahead.h"
-#include "sdk/control/start.h"
 #include "sdk/report/report.h"
-#include "sdk/value/frame.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { USUAL_PARALLEL = 256, MOST_HOPS = 4 };
-
-typedef struct {
-    watch watch;
-    struct slot *slot;
-} lookout;
-
-typedef struct slot {
-    lookout own;
-    lookout ahead; /* on a run that holds it up in a session or a queue, so that that one is driven too */
-    char id[LIMIT_ID_BYTES + 1];
-    void *tag;
-    starting start;
-    list_link link; /* among the free slots, or those being started */
-} slot;
+enum { MOST_HOPS = 4 };
 
 static bool waits_for_someone(arena *a, const run_info *member)
 {
@@ -72,12 +54,12 @@ static val look_at_family(pawl_host *h, arena *a, const char *root)
     return needs_someone || has_pending_request(h, a, root) ? val_null() : NULL;
 }
 
-static void slot_init(slot *s, watcher *w)
+void slot_init(slot *s, watcher *w)
 {
     s->own = s->ahead = (lookout){{w}, s};
 }
 
-static void unwatch(pawl_host *h, slot *s)
+void slot_unwatch(pawl_host *h, slot *s)
 {
     board_unwatch(&h->board, &s->own.watch);
     board_unwatch(&h->board, &s->ahead.watch);
@@ -116,8 +98,7 @@ static val look_ahead(pawl_host *h, arena *a, slot *s, const char *root, int hop
     return val_failed_as(seen, "no_workflow") ? val_null() : seen;
 }
 
-/* The run's report or a failure, in `out`; NULL if it has not settled, or the store is away. */
-static val look(pawl_host *h, arena *out, slot *s, bool until_end)
+val slot_look(pawl_host *h, arena *out, slot *s, bool until_end)
 {
     const char *id = s->id;
     if (store_stand(h->store).away)
@@ -156,8 +137,7 @@ static void retry_diverged(pawl_host *h, arena *a, const char *root)
     }
 }
 
-/* Watches a run that exists. Returns as `look` does. */
-static val attach(pawl_host *h, arena *a, slot *s, const char *id, bool until_end)
+val slot_attach(pawl_host *h, arena *a, slot *s, const char *id, bool until_end)
 {
     run_info info;
     val failure = host_find_run(h, a, id, &info);
@@ -173,10 +153,10 @@ static val attach(pawl_host *h, arena *a, slot *s, const char *id, bool until_en
         retry_diverged(h, a, info.root);
     if (h->on_demand)
         host_look_for_work(h);
-    return look(h, a, s, until_end);
+    return slot_look(h, a, s, until_end);
 }
 
-static val may_wait(pawl_host *h, const char *function, arena **a)
+val wait_enter(pawl_host *h, const char *function, arena **a)
 {
     val failure = host_enter(h, function, a);
     if (!failure && h->ops->is_pumping(h))
@@ -184,7 +164,7 @@ static val may_wait(pawl_host *h, const char *function, arena **a)
     return failure;
 }
 
-static val stopped(arena *a)
+val wait_stopped(arena *a)
 {
     return val_fail(a, "stopped", "the host was stopped; what has not finished can be resumed");
 }
@@ -193,7 +173,7 @@ pawl_val pawl_wait(pawl_host *h, const char *run_id, const pawl_wait_opts *opts)
 {
     const pawl_wait_opts o = opts ? *opts : (pawl_wait_opts){0};
     arena *a = NULL;
-    val result = may_wait(h, __func__, &a);
+    val result = wait_enter(h, __func__, &a);
     if (result)
         return result;
     int64_t until_ms =
@@ -202,167 +182,18 @@ pawl_val pawl_wait(pawl_host *h, const char *run_id, const pawl_wait_opts *opts)
     watcher_init(&w);
     slot s = {0};
     slot_init(&s, &w);
-    result = attach(h, a, &s, run_id, o.until_end);
+    result = slot_attach(h, a, &s, run_id, o.until_end);
     while (!result) {
         bool hopeful = h->ops->idle(h, &w, until_ms);
         while (board_next_fired(&h->board, &w))
             continue;
-        result = look(h, a, &s, o.until_end);
+        result = slot_look(h, a, &s, o.until_end);
         if (!result && board_is_stopped(&h->board))
-            result = stopped(a);
+            result = wait_stopped(a);
         if (!result && (!hopeful || (until_ms != 0 && host_now(h) >= until_ms)))
             result = val_fail(a, "timeout", "run %s has not settled yet", s.id);
     }
-    unwatch(h, &s);
+    slot_unwatch(h, &s);
     watcher_free(&w);
-    return result;
-}
-
-typedef struct {
-    pawl_host *host;
-    pawl_batch_opts opts;
-    run_template template; /* its workflow is NULL if the runs exist */
-    watcher watcher;
-    slot *slots;
-    store_op **ops;
-    list free, starting;
-    arena starts;
-    bool exhausted;
-} batching;
-
-typedef struct {
-    arena arena;
-    frame frame;
-} callback_frame;
-
-static arena *open_frame(callback_frame *f)
-{
-    *f = (callback_frame){.frame = {&f->arena}};
-    frame_enter(&f->frame);
-    return &f->arena;
-}
-
-static void close_frame(callback_frame *f)
-{
-    frame_leave(&f->frame);
-    arena_free(&f->arena);
-}
-
-/* Does nothing for a NULL `report`. */
-static void settle(batching *b, slot *s, val report)
-{
-    if (!report)
-        return;
-    unwatch(b->host, s);
-    list_push(&b->free, &s->link);
-    if (b->opts.settled)
-        b->opts.settled(s->tag, report, b->opts.data);
-}
-
-static val follow(batching *b, arena *a, slot *s, const char *id)
-{
-    return b->opts.detach ? pawl_report(b->host, id) : attach(b->host, a, s, id, false);
-}
-
-static val prepare_start(batching *b, slot *s, const pawl_batch_item *job)
-{
-    pawl_host *h = b->host;
-    val failure = start_prepare(h, &b->starts, &b->template, job->id, job->input, &s->start);
-    if (failure)
-        return failure;
-    snprintf(s->id, sizeof s->id, "%s", s->start.command.run);
-    if (!b->opts.detach && !board_watch(&h->board, &s->own.watch, s->id))
-        return val_out_of_memory();
-    b->ops[b->starting.count] = &s->start.op;
-    list_push(&b->starting, &s->link);
-    return NULL;
-}
-
-static void take_jobs(batching *b)
-{
-    for (size_t left = b->free.count; left > 0 && !b->exhausted && !board_is_stopped(&b->host->board);
-         left--) {
-        callback_frame f;
-        arena *a = open_frame(&f);
-        pawl_batch_item job = {0};
-        b->exhausted = !b->opts.next(&job, b->opts.data);
-        if (!b->exhausted) {
-            slot *s = LIST_POP(&b->free, slot, link);
-            s->tag = job.tag;
-            settle(b, s, b->template.workflow ? prepare_start(b, s, &job) : follow(b, a, s, job.id));
-        }
-        close_frame(&f);
-    }
-}
-
-static void write_starts(batching *b)
-{
-    host_write(b->host, b->ops, b->starting.count);
-    for (slot *s = NULL; (s = LIST_POP(&b->starting, slot, link));) {
-        if (s->start.op.result == STORE_OK && !b->opts.detach)
-            continue;
-        callback_frame f;
-        arena *a = open_frame(&f);
-        val failure = start_conclude(b->host, a, &s->start);
-        settle(b, s, failure ? failure : follow(b, a, s, s->start.command.run));
-        close_frame(&f);
-    }
-    arena_free(&b->starts);
-}
-
-static void look_at_fired(batching *b)
-{
-    for (watch *w = NULL; (w = board_next_fired(&b->host->board, &b->watcher));) {
-        slot *s = ((lookout *)(void *)w)->slot;
-        callback_frame f;
-        settle(b, s, look(b->host, open_frame(&f), s, false));
-        close_frame(&f);
-    }
-}
-
-static val run_batch(batching *b, arena *a)
-{
-    pawl_host *h = b->host;
-    for (;;) {
-        take_jobs(b);
-        write_starts(b);
-        look_at_fired(b);
-        if (b->exhausted && b->free.count == b->opts.parallel)
-            return val_null();
-        if (board_is_stopped(&h->board))
-            return stopped(a);
-        if ((b->exhausted || b->free.count == 0) && !h->ops->idle(h, &b->watcher, 0))
-            return val_fail(a, "timeout", "some runs will never settle");
-    }
-}
-
-pawl_val pawl_batch(pawl_host *h, const char *workflow, const pawl_batch_opts *opts)
-{
-    arena *a = NULL;
-    val result = may_wait(h, __func__, &a);
-    if (result)
-        return result;
-    if (!opts || !opts->next)
-        return val_fail(a, "invalid", "pawl_batch needs a `next` function");
-    batching b = {h, *opts};
-    if (workflow && (result = start_template(h, a, workflow, opts->name, opts->settings, &b.template)))
-        return result;
-    size_t count = opts->parallel == 0                     ? USUAL_PARALLEL
-                   : opts->parallel < LIMIT_BATCH_PARALLEL ? opts->parallel
-                                                           : LIMIT_BATCH_PARALLEL;
-    b.opts.parallel = count;
-    b.slots = calloc(count, sizeof *b.slots);
-    b.ops = calloc(count, sizeof *b.ops);
-    watcher_init(&b.watcher);
-    for (size_t i = 0; b.slots && i < count; i++) {
-        slot_init(&b.slots[i], &b.watcher);
-        list_push(&b.free, &b.slots[i].link);
-    }
-    result = b.slots && b.ops ? run_batch(&b, a) : val_out_of_memory();
-    for (size_t i = 0; b.slots && i < count; i++)
-        unwatch(h, &b.slots[i]);
-    watcher_free(&b.watcher);
-    free(b.slots);
-    free(b.ops);
     return result;
 }

@@ -14,8 +14,6 @@ val flow_refuse(scope *c, const char *function, const char *format, ...) PRINTF_
 /* The JSON Schema in `text`; NULL for NULL; or a failure that says it is `whose`. */
 val flow_schema(arena *a, const char *text, const char *whose);
 
-/* NULL if a run can have these settings; else an "invalid" failure. */
-val settings_check(arena *a, val settings);
 /* Installs the approver that the run's setting "policy" asks for. */
 void approval_use_run_policy(scope *top);
 /* pawl_approve, with the schema parsed. */

@@ -4,6 +4,7 @@
 #include "engine/calls/repeat.h"
 #include "engine/calls/simple.h"
 #include "sdk/flow/flow.h"
+#include "sdk/flow/settings.h"
 #include "sdk/value/text.h"
 
 enum { USUAL_RESTORES = 10 };

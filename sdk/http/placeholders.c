@@ -1,7 +1,6 @@
 #include "sdk/http/placeholders.h"
 
 #include "engine/value/json.h"
-#include "engine/value/utf8.h"
 
 static size_t skip(slice text, size_t at, bool (*fits)(char c))
 {

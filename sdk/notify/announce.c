@@ -5,7 +5,6 @@
 #include "journal/base/limits.h"
 #include "sdk/host/mask.h"
 #include "sdk/notify/notify.h"
-#include "sdk/report/report.h"
 
 enum { DIGEST_LEN = 12 };
 
@@ -77,7 +76,7 @@ static val compose(const news *n, const run_info *info)
     arena *a = n->arena;
     val about = masked(n);
     const char *key = is(n, "request") ? "request" : is(n, "completed") ? "output" : "error";
-    val detail = val_failed(about) ? report_error(a, about) : value_for_report(a, about);
+    val detail = val_failed(about) ? error_for_report(a, about) : value_for_report(a, about);
     bool cut = val_refused(detail) || val_size(detail) > LIMIT_NOTIFY_DETAIL_BYTES;
     if (cut)
         detail = is(n, "request") ? val_object(a, "id", val_get(about, "id"), "kind", val_get(about, "kind"),

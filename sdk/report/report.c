@@ -126,15 +126,6 @@ static val family_waits(pawl_host *h, arena *a, const run_info *info)
     return failure ? failure : waits;
 }
 
-val report_error(arena *a, val failure)
-{
-    if (!val_failed(failure))
-        return val_null();
-    return val_object(a, "code", val_str(a, val_failure_code(failure)), "message",
-                      val_str(a, val_failure_message(failure)), "data",
-                      value_for_report(a, val_failure_data(failure)), NULL);
-}
-
 static val trouble_of(arena *a, const run_info *info)
 {
     val error = detail_unpack(a, info->detail).error;
@@ -162,7 +153,7 @@ val report_of(pawl_host *h, arena *a, const run_info *info)
     if (result && (info->parent || (val_failed(result) && strcmp(info->workflow, PAWL_AGENT) == 0)))
         result = mask_for_run(h, a, info, result);
     val output = result && !val_failed(result) ? value_for_report(a, result) : val_null();
-    return val_unless_starved(a, describe(a, info, waits, output, report_error(a, result)));
+    return val_unless_starved(a, describe(a, info, waits, output, error_for_report(a, result)));
 }
 
 pawl_val pawl_report(pawl_host *h, const char *run_id)

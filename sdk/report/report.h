@@ -11,5 +11,3 @@ val report_requests(pawl_host *h, arena *a, const run_info *of, bool overdue);
 /* True if a cancel of its run, or of one above it, is on its way to withdraw the request. */
 bool report_is_withdrawn(pawl_host *h, arena *a, const request *q);
 bool report_is_overdue(pawl_host *h, const request *q);
-/* A failure as a report shows it; null for anything else. */
-val report_error(arena *a, val failure);

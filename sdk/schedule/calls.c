@@ -1,6 +1,7 @@
 /* The durable calls of <pawl/schedule.h>, and what a host can ask. */
 #include "engine/calls/child.h"
 #include "sdk/flow/flow.h"
+#include "sdk/flow/settings.h"
 #include "sdk/host/host.h"
 #include "sdk/schedule/stored.h"
 

@@ -3,6 +3,7 @@
 #include "engine/calls/child.h"
 #include "journal/base/limits.h"
 #include "sdk/flow/flow.h"
+#include "sdk/flow/settings.h"
 #include "sdk/host/host.h"
 #include "sdk/schedule/stored.h"
 

@@ -1,7 +1,7 @@
 #include "workers/agentfile/agentfile.h"
 
 #include "journal/base/limits.h"
-#include "sdk/flow/queue.h"
+#include "sdk/flow/settings.h"
 #include "sdk/model/model.h"
 #include "sdk/policy/policy.h"
 #include "sdk/value/frame.h"

@@ -1,7 +1,6 @@
 #include "workers/base/secrets.h"
 
 #include "engine/value/json.h"
-#include "engine/value/utf8.h"
 #include "journal/base/limits.h"
 #include "sdk/http/url.h"
 

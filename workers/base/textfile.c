@@ -1,7 +1,5 @@
 #include "workers/base/textfile.h"
 
-#include "engine/value/utf8.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>

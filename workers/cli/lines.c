@@ -1,7 +1,6 @@
 #include "workers/cli/lines.h"
 
 #include "engine/value/json.h"
-#include "engine/value/utf8.h"
 #include "journal/base/limits.h"
 #include "workers/base/textfile.h"
 

@@ -1,7 +1,6 @@
 /* A server that is a program of ours, with one message a line on its standard input and output. It is ended
  * in steps, each after a grace: its input closes, then comes SIGTERM, then SIGKILL. */
 #include "engine/value/json.h"
-#include "engine/value/utf8.h"
 #include "journal/base/limits.h"
 #include "workers/mcp/channel.h"
 #include "workers/process/child.h"

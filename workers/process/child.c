@@ -1,7 +1,6 @@
 #include "workers/process/child.h"
 
 #include "engine/value/json.h"
-#include "engine/value/utf8.h"
 #include "journal/base/descriptor.h"
 
 #include <errno.h>

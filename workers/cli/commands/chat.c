@@ -1,5 +1,4 @@
 /* `chat`: each line is a turn of one session. */
-#include "engine/value/utf8.h"
 #include "journal/base/hash.h"
 #include "journal/base/limits.h"
 #include "sdk/agent/turn/pipeline.h"

@@ -1,7 +1,6 @@
 #include "workers/server/live/follower.h"
 
 #include "engine/value/json.h"
-#include "engine/value/utf8.h"
 #include "sdk/value/text.h"
 
 #include <stdlib.h>
