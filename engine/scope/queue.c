@@ -164,11 +164,7 @@ static void wait_for_place(const queue *q)
 
 static bool is_held_by_ancestor(const queue *q)
 {
-    val names = val_get(q->c->run->family, "queues");
-    for (size_t i = 0; i < val_len(names); i++)
-        if (val_is_str(val_at(names, i), q->name))
-            return true;
-    return false;
+    return val_holds_str(val_get(q->c->run->family, "queues"), q->name);
 }
 
 val queue_enter(scope *c)

@@ -209,8 +209,7 @@ val json_scan(arena *a, slice text, json_scanned *out)
         return s.failure;
     }
     /* RFC 8259 lets a reader ignore the byte order mark that some editors write. */
-    if (text.len >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0)
-        s.text = slice_from(text, 3);
+    s.text = utf8_without_mark(text);
     if (buf_add(&out->text, s.text.data, s.text.len) && scan_value(&s, 0)) {
         skip_space(&s);
         if (peek(&s) != END)

@@ -325,15 +325,6 @@ static val read_value(reader *r, size_t depth)
     return v && !v->refusal ? v : NULL;
 }
 
-bool val_unpack(arena *a, slice packed, val *v)
-{
-    reader r = {.arena = a, .packed = packed};
-    *v = open_array(&r) && claim(&r, 1) ? read_value(&r, 0) : NULL;
-    if (r.unclaimed > 0 || r.offset != packed.len)
-        *v = NULL;
-    return *v != NULL;
-}
-
 bool val_unpack_fields(arena *a, slice packed, val *fields, size_t count)
 {
     reader r = {.arena = a, .packed = packed};

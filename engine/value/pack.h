@@ -12,8 +12,7 @@ bool val_pack_fields(buf *out, const val *fields, size_t count);
 slice val_packed_fields(arena *a, const val *fields,
                         size_t count); /* in `a`; data is NULL if out of memory */
 
-/* Both copy what they need from `packed`, and return false for malformed bytes or, with a->failed set, if
- * out of memory. They reserve no more than a small multiple of packed.len. */
-bool val_unpack(arena *a, slice packed, val *v);
-/* Reads the first `count` fields and no further. Those that are not there are NULL. */
+/* Reads the first `count` fields and no further; those that are not there are NULL. It copies what it needs,
+ * and reserves no more than a small multiple of packed.len. False for malformed bytes or, with a->failed set,
+ * if out of memory. */
 bool val_unpack_fields(arena *a, slice packed, val *fields, size_t count);

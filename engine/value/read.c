@@ -60,6 +60,14 @@ bool val_is_str(val v, const char *text)
     return val_kind_of(v) == VAL_STR && slice_equal(val_slice(v), slice_of(text));
 }
 
+bool val_holds_str(val items, const char *text)
+{
+    for (size_t i = 0; i < val_len(items); i++)
+        if (val_is_str(val_at(items, i), text))
+            return true;
+    return false;
+}
+
 slice val_slice(val v)
 {
     if (val_kind_of(v) != VAL_STR && val_kind_of(v) != VAL_BYTES)

@@ -1,12 +1,21 @@
 /* UTF-8, checked strictly: no overlong form, no surrogate, nothing past U+10FFFF.
  *
  * JSON can escape half of a surrogate pair, and model servers do when they cut a stream inside a character.
- * Such a "half" is carried as the three bytes that UTF-8's pattern gives its number. */
+ * Such a "half" is carried as the three bytes that UTF-8's pattern gives its number. utf8proc refuses
+ * halves, and takes a call for each character where this checks eight bytes at once. */
 #pragma once
 
 #include "journal/base/buf.h"
 
 #include <stdint.h>
+
+/* The byte order mark, which some editors put first. */
+#define UTF8_MARK "\xEF\xBB\xBF"
+
+static inline slice utf8_without_mark(slice text)
+{
+    return slice_starts_with(text, UTF8_MARK) ? slice_from(text, strlen(UTF8_MARK)) : text;
+}
 
 /* The bytes of the character that `text` starts with; 0 if it starts with none. */
 size_t utf8_character_len(slice text);

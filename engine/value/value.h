@@ -119,6 +119,7 @@ int64_t val_int_or(val v, int64_t other); /* also a real that is a whole number 
 double val_real_or(val v, double other);  /* also an int */
 const char *val_str_or(val v, const char *other);
 bool val_is_str(val v, const char *text);
+bool val_holds_str(val items, const char *text);
 slice val_slice(val v);                 /* of a string or bytes, with a NUL after it; else {"", 0} */
 const char *val_failure_code(val v);    /* "" for any other kind */
 const char *val_failure_message(val v); /* likewise */

@@ -37,6 +37,11 @@ static inline bool slice_equal(slice a, slice b)
     return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
 }
 
+static inline bool slice_starts_with(slice text, const char *start)
+{
+    return text.len >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
+}
+
 /* In the order of their bytes, as memcmp gives it. */
 static inline int slice_compare(slice a, slice b)
 {

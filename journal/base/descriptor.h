@@ -1,4 +1,4 @@
-/* The two things that everyone does with a file descriptor. */
+/* Writing to a file descriptor, and closing it. */
 #pragma once
 
 #include "journal/base/buf.h"

@@ -56,10 +56,7 @@ pawl_val pawl_vote(pawl_verdict v, pawl_val value)
 
 static bool names_budget(val requests)
 {
-    for (size_t i = 0; val_at(requests, i); i++)
-        if (val_is_str(val_at(requests, i), "budget"))
-            return true;
-    return val_is_str(requests, "budget");
+    return val_holds_str(requests, "budget") || val_is_str(requests, "budget");
 }
 
 /* A rule that approves every tool is not meant to lift the budget as well, again and again. */

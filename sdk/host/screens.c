@@ -53,13 +53,9 @@ val screens_for_output(arena *a, val settings)
     val agent = val_get(settings, "agent");
     val off = val_get(val_get(agent, "protect"), "disable");
     val checks = val_list(a, NULL, 0);
-    for (size_t i = 0; i < BUILT_IN_CHECK_COUNT; i++) {
-        size_t at = 0;
-        while (at < val_len(off) && !val_is_str(val_at(off, at), BUILT_IN_CHECKS[i]))
-            at++;
-        if (at == val_len(off))
+    for (size_t i = 0; i < BUILT_IN_CHECK_COUNT; i++)
+        if (!val_holds_str(off, BUILT_IN_CHECKS[i]))
             checks = val_append(a, checks, screens_built_in(a, settings, i));
-    }
     val written = val_get(agent, "checks");
     for (size_t i = 0; i < val_len(written); i++)
         if (val_is_str(val_get(val_at(written, i), "hook"), "pre_response"))

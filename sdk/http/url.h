@@ -1,4 +1,5 @@
-/* Puts values into URLs so that they stay data. */
+/* Puts values into URLs so that they stay data. libcurl is out of this layer's reach, and knows no
+ * placeholders; it parses the finished URL when the request is made. */
 #pragma once
 
 #include "engine/value/value.h"

@@ -2,6 +2,7 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
+#include "sdk/model/model.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -65,17 +66,12 @@ static bool add_named_group(buf *out, const script_pattern *p, const char *name)
 
 /* Conditions */
 
-static bool has_role(val message, const char *role)
-{
-    return val_is_str(val_get(message, "role"), role);
-}
-
 /* With no role, the latest that is not the system's. */
 static val latest(val messages, const char *role)
 {
     for (size_t i = val_len(messages); i > 0; i--) {
         val message = val_at(messages, i - 1);
-        if (role ? has_role(message, role) : !has_role(message, "system"))
+        if (role ? message_is(message, role) : !message_is(message, "system"))
             return message;
     }
     return NULL;
@@ -108,10 +104,10 @@ val script_match_open(script_match *m, const field_place *at, val rule, val mess
                         .user_text = val_slice(val_get(latest(messages, "user"), "content")),
                         .result_text = result_of(latest(messages, "tool"))};
     if (tool || error || val_get(rule, "result"))
-        m->holds = has_role(last, "tool") && (!tool || val_equal(tool, val_get(last, "name"))) &&
+        m->holds = message_is(last, "tool") && (!tool || val_equal(tool, val_get(last, "name"))) &&
                    (!error || val_is_true(error) == val_is_true(val_get(last, "error")));
     else
-        m->holds = !val_get(rule, "user") || has_role(last, "user");
+        m->holds = !val_get(rule, "user") || message_is(last, "user");
     val failure = apply(m, &m->user, FIELD_AT(at, "user"), rule, m->user_text);
     return failure ? failure : apply(m, &m->result, FIELD_AT(at, "result"), rule, m->result_text);
 }
@@ -154,10 +150,10 @@ static placeholder placeholder_at(const char *text)
 static void add_results(buf *out, val messages)
 {
     size_t end = val_len(messages);
-    while (end > 0 && !has_role(val_at(messages, end - 1), "tool"))
+    while (end > 0 && !message_is(val_at(messages, end - 1), "tool"))
         end--;
     size_t start = end;
-    while (start > 0 && has_role(val_at(messages, start - 1), "tool"))
+    while (start > 0 && message_is(val_at(messages, start - 1), "tool"))
         start--;
     for (size_t i = start; i < end; i++) {
         slice text = result_of(val_at(messages, i));

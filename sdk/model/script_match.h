@@ -1,5 +1,5 @@
 /* One rule of the script provider, held against a conversation: whether its conditions hold, and what its
- * placeholders stand for. Failures are those of model_fields.h. */
+ * placeholders stand for. Failures are those of fields.h. */
 #pragma once
 
 #include "sdk/model/fields.h"

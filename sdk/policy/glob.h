@@ -1,5 +1,6 @@
 /* The globs of policies. `?` is one character and `*` any number, neither of them '/'; `**` crosses '/',
- * and as a whole segment may stand for no folder at all. A backslash makes the next character plain. */
+ * and as a whole segment may stand for no folder at all. A backslash makes the next character plain.
+ * fnmatch has no `**`, and follows the program's locale. */
 #pragma once
 
 #include "journal/base/buf.h"

@@ -140,17 +140,12 @@ val policy_check(arena *a, val rules)
     return failure;
 }
 
-static bool starts_with(slice text, const char *start)
-{
-    return text.len >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
 /* Writes `path` without empty and "." segments, and if `resolving` with each ".." applied. The result is
  * never longer than `path`. */
 static slice normalise(buf *out, slice path, bool resolving)
 {
     buf_truncate(out, 0);
-    bool absolute = starts_with(path, "/");
+    bool absolute = slice_starts_with(path, "/");
     buf_add(out, "/", absolute);
     size_t root = out->len, floor = root; /* what lies before `floor` cannot be climbed out of */
     while (path.len > 0) {
@@ -192,7 +187,7 @@ static bool text_matches(matcher *m, slice glob, slice text)
         return true;
     /* Tidied, "./ls" would pass for "ls", and a glob for this folder would cover the root. */
     if ((m->approving && !as_written && !memchr(glob.data, '/', glob.len)) ||
-        (starts_with(glob, "./") && starts_with(text, "/")))
+        (slice_starts_with(glob, "./") && slice_starts_with(text, "/")))
         return false;
     slice tidy_glob = normalise(&m->glob, glob, false), resolved = normalise(&m->resolved, text, true);
     if (policy_glob_fault(tidy_glob)) /* it ended in an escaped '/' */

@@ -1,4 +1,5 @@
-/* Dates of the Gregorian calendar as days since 1970. libc's functions would do, but they read TZ. */
+/* Dates of the Gregorian calendar as days since 1970. Even timegm and gmtime_r read TZ, and under a
+ * right/ zone they count leap seconds. */
 #pragma once
 
 #include <stdint.h>

@@ -85,7 +85,7 @@ const schema_keyword *schema_keyword_named(slice name)
     for (size_t i = 0; i < COUNT_OF(KEYWORDS); i++)
         if (slice_equal(name, slice_of(KEYWORDS[i].name)))
             return &KEYWORDS[i];
-    return name.len >= 2 && memcmp(name.data, "x-", 2) == 0 ? &extension : NULL;
+    return slice_starts_with(name, "x-") ? &extension : NULL;
 }
 
 const char *schema_keyword_near(const char *name)

@@ -116,17 +116,12 @@ static bool take_run(slice *rest, arena *a, store_command *run)
            run->blob_count < rest->len && take_records(rest, a, run) && take_blobs(rest, a, run);
 }
 
-static bool starts_with(slice file, const char *text)
-{
-    return file.len >= strlen(text) && memcmp(file.data, text, strlen(text)) == 0;
-}
-
 bool archive_read(slice file, arena *a, buf *runs, problem *p)
 {
     const size_t front = strlen(ARCHIVE_FIRST_LINE);
-    if (!starts_with(file, ARCHIVE_NAME))
+    if (!slice_starts_with(file, ARCHIVE_NAME))
         return problem_set(p, "is not what `export --unmasked` writes; a masked export cannot be imported");
-    if (!starts_with(file, ARCHIVE_FIRST_LINE))
+    if (!slice_starts_with(file, ARCHIVE_FIRST_LINE))
         return problem_set(
             p, "has another format, or was changed as text; upgrade Pawl, or copy it again as binary");
     slice sealed = {file.data, file.len > front + sizeof(digest) ? file.len - sizeof(digest) : 0};

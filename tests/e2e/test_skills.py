@@ -3,11 +3,10 @@
 import json
 import os
 import signal
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from harness import BAD_INPUT, CANCELLED, NEEDS_SOMEONE, finish, script, tool, wait_until
+from loopback import Loopback
 from replies import Reply
 from skill_kit import answer, is_gone, skill, skill_pid, value, write_skill
 from strict import StrictServer
@@ -206,25 +205,17 @@ PAGE = """<!DOCTYPE html><html><head><title>T</title><style>p {color: red}</styl
    1 < 2 &#x2713;</p></body></html>"""
 
 
-class Pages(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def do_GET(self):
-        self.send_response(200 if self.path == "/page" else 404)
-        self.send_header("content-type", "text/html; charset=ISO-8859-1")
-        self.end_headers()
-        self.wfile.write(PAGE.encode("latin-1"))
+def pages(exchange):
+    status = 200 if exchange.path == "/page" else 404
+    exchange.reply(PAGE.encode("latin-1"), status, {"content-type": "text/html; charset=ISO-8859-1"})
 
 
 def test_the_scraper_gives_the_visible_text_or_the_html_or_says_that_it_failed(pawl, folder):
     body = """
     const get = (...how) => this.webScraper.getLinkContent(...how).then((got) => [got.success, got.content]);
     return [await get(`${args.url}/page`), await get(`${args.url}/page`, 'html'), await get(args.url)];"""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Pages) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        got = value(pawl, *skill(folder, body, arguments={"url": f"http://127.0.0.1:{server.server_port}"}))
-        server.shutdown()
+    with Loopback(pages) as server:
+        got = value(pawl, *skill(folder, body, arguments={"url": server.url}))
     assert got == [[True, "Café & bar\nOpen daily, 1 < 2 ✓"], [True, PAGE], [False, None]]
 
 

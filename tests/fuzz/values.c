@@ -4,6 +4,7 @@
 #include "engine/value/utf8.h"
 #include "sdk/schema/schema.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/unpack.h"
 #include "workers/mcp/mirror.h"
 #include "workers/model/wire/output_schema.h"
 

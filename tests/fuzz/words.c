@@ -30,7 +30,7 @@ void fuzz_text(arena *a, slice input)
     text_nearest(input.data, (const char *const[]){"tools", "max_rounds"}, 2);
 }
 
-/* The rules of policy_glob.h, followed by trial and error. */
+/* The rules of sdk/policy/glob.h, followed by trial and error. */
 static bool matches_slowly(const char *start, const char *glob, const char *text)
 {
     size_t stars = strspn(glob, "*"), len = utf8_character_len(slice_of(text));

@@ -3,6 +3,7 @@
 #include "engine/value/pack.h"
 #include "journal/base/limits.h"
 #include "tests/faults/allocator.h"
+#include "tests/unit/unpack.h"
 
 #include <cJSON.h>
 #include <glob.h>

@@ -1,6 +1,7 @@
 #include "engine/value/pack.h"
 #include "journal/base/limits.h"
 #include "tests/unit/support.h"
+#include "tests/unit/unpack.h"
 
 #include <msgpack.h>
 

@@ -1,16 +1,13 @@
 #include "workers/base/textfile.h"
 
+#include "engine/value/utf8.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static bool starts_with(const buf *text, const char *mark)
-{
-    return strncmp(buf_slice(text).data, mark, strlen(mark)) == 0;
-}
 
 /* Returns an errno, or 0. */
 static int read_all(int fd, size_t max_bytes, buf *text)
@@ -63,7 +60,8 @@ val textfile_read(arena *a, const char *path, size_t max_bytes, buf *text)
     int error = fd < 0 ? errno : read_all(fd, max_bytes, text);
     if (fd >= 0 && !standard)
         close(fd);
-    if (!error && (starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF")))
+    if (!error &&
+        (slice_starts_with(buf_slice(text), "\xFF\xFE") || slice_starts_with(buf_slice(text), "\xFE\xFF")))
         error = convert_utf16(text);
     if (error == ENOMEM)
         return val_out_of_memory();
@@ -74,7 +72,7 @@ val textfile_read(arena *a, const char *path, size_t max_bytes, buf *text)
                         textfile_lines_before(buf_slice(text), text->len) + 1);
     if (error)
         return val_fail(a, "invalid", "%s: cannot read it: %s", name, strerror(error));
-    if (starts_with(text, "\xEF\xBB\xBF"))
+    if (slice_starts_with(buf_slice(text), UTF8_MARK))
         buf_drop_front(text, 3);
     if (memchr(buf_slice(text).data, '\0', text->len < 4 ? text->len : 4))
         return val_fail(a, "invalid", "%s: it is not UTF-8 text; save it as UTF-8", name);

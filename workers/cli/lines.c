@@ -1,6 +1,7 @@
 #include "workers/cli/lines.h"
 
 #include "engine/value/json.h"
+#include "engine/value/utf8.h"
 #include "journal/base/limits.h"
 #include "workers/base/textfile.h"
 
@@ -12,8 +13,7 @@ static bool next_filled(lines *file, slice *line)
         *line = textfile_next_line(&file->rest);
         file->number++;
         /* Files that were joined with cat keep their marks. */
-        if (line->len >= 3 && memcmp(line->data, "\xEF\xBB\xBF", 3) == 0)
-            *line = slice_from(*line, 3);
+        *line = utf8_without_mark(*line);
         if (strspn(line->data, " \t") < line->len)
             return true;
     }

@@ -1,5 +1,7 @@
 #include "workers/http/sse.h"
 
+#include "engine/value/utf8.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,8 +41,8 @@ static void read_field(sse_reader *r, slice line)
 static bool end_line(sse_reader *r)
 {
     slice line = buf_slice(&r->line);
-    if (!r->past_first_line && line.len >= 3 && memcmp(line.data, "\xEF\xBB\xBF", 3) == 0)
-        skip(&line, 3);
+    if (!r->past_first_line)
+        line = utf8_without_mark(line);
     r->past_first_line = true;
     if (line.len > 0)
         read_field(r, line);

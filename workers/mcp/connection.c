@@ -217,18 +217,10 @@ static void probe(connection *c)
     uv_timer_start(&c->pause, on_silence, LIMIT_MCP_PROBE_MS, 0);
 }
 
-static bool offers(val versions, const char *version)
-{
-    for (size_t i = 0; i < val_len(versions); i++)
-        if (val_is_str(val_at(versions, i), version))
-            return true;
-    return false;
-}
-
 static const char *common_handshake(val versions)
 {
     for (size_t i = 0; i < COUNT_OF(WITH_HANDSHAKE); i++)
-        if (offers(versions, WITH_HANDSHAKE[i]))
+        if (val_holds_str(versions, WITH_HANDSHAKE[i]))
             return WITH_HANDSHAKE[i];
     return NULL;
 }
@@ -247,7 +239,7 @@ static void take_probe(connection *c, val result, val error)
     bool refused = val_int_or(val_get(error, "code"), 0) == UNSUPPORTED_VERSION;
     val versions =
         refused ? val_get(val_get(error, "data"), "supported") : val_get(result, "supportedVersions");
-    c->is_stateless_too = offers(versions, STATELESS);
+    c->is_stateless_too = val_holds_str(versions, STATELESS);
     c->probe_id = 0;
     if (c->state != PROBING)
         return;

@@ -1,23 +1,8 @@
 /* The claim: takes the oldest due runs among the stage's heads, and sets aside those that cannot be read. */
+#include "journal/name_set.h"
 #include "journal/postgres/write/batch.h"
 
 #include <stdlib.h>
-
-typedef struct {
-    const char *const *names; /* NULL for any */
-    size_t count;
-    map index; /* made when it is first needed */
-} name_set;
-
-static bool contains(pg_batch *b, name_set *set, slice name)
-{
-    if (!set->names)
-        return true;
-    if (set->index.count == 0)
-        for (size_t i = 0; i < set->count; i++)
-            pg_need(b->link, map_put(&set->index, slice_of(set->names[i]), set) ? set : NULL);
-    return map_get(&set->index, name) != NULL;
-}
 
 static bool is_due(const pg_batch *b, const store_claim *claim, const pg_head *head)
 {
@@ -51,16 +36,17 @@ static size_t choose(pg_batch *b, store_claim *claim, pg_head **chosen)
         if (!head->exists || (named && head != named) || head->is_set_aside)
             continue;
         bool due = head->is_damaged || is_due(b, claim, head);
-        if ((!due && !head->wake_ms) || !contains(b, &workflows, head->workflow) ||
-            !contains(b, &roots, head->root))
+        if ((!due && !head->wake_ms) || !name_set_has(&workflows, head->workflow) ||
+            !name_set_has(&roots, head->root))
             continue;
         if (due)
             chosen[count++] = head;
         else
             wake_by(claim, head->wake_ms);
     }
-    map_free(&workflows.index);
-    map_free(&roots.index);
+    pg_need(b->link, workflows.failed || roots.failed ? NULL : b);
+    name_set_free(&workflows);
+    name_set_free(&roots);
     qsort((void *)chosen, count, sizeof *chosen, by_number);
     for (; count > claim->limit; count--)
         wake_by(claim, chosen[count - 1]->wake_ms);

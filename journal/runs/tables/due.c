@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEW_ROOTS = 32, FEW_TESTS = 8 };
+enum { FEW_ROOTS = 32 };
 
 typedef struct {
     int64_t from_ms, until_ms;
@@ -24,19 +24,8 @@ typedef struct {
 
 static bool contains(txn *t, name_set *set, slice name)
 {
-    if (!set->names)
-        return true;
-    if (set->count <= FEW_TESTS || set->tests++ < FEW_TESTS) {
-        for (size_t i = 0; i < set->count; i++)
-            if (strncmp(set->names[i], name.data, name.len) == 0 && set->names[i][name.len] == '\0')
-                return true;
-        return false;
-    }
-    if (set->index.count == 0)
-        for (size_t i = 0; i < set->count; i++)
-            if (!map_put(&set->index, slice_of(set->names[i]), set))
-                return txn_need(t, NULL) != NULL;
-    return map_get(&set->index, name) != NULL;
+    bool found = name_set_has(set, name);
+    return set->failed ? txn_need(t, NULL) != NULL : found;
 }
 
 due_search due_begin(txn *t, const store_claim *claim)
@@ -47,8 +36,8 @@ due_search due_begin(txn *t, const store_claim *claim)
 
 void due_end(due_search *s)
 {
-    map_free(&s->workflows.index);
-    map_free(&s->roots.index);
+    name_set_free(&s->workflows);
+    name_set_free(&s->roots);
     buf_free(&s->candidates);
 }
 

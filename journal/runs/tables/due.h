@@ -2,15 +2,8 @@
  * and not the number of runs that have ended, are parked, or belong to other workflows and families. */
 #pragma once
 
-#include "journal/base/map.h"
+#include "journal/name_set.h"
 #include "journal/runs/tables/head.h"
-
-typedef struct {
-    const char *const *names; /* NULL for any */
-    size_t count;
-    size_t tests; /* so far; a few are cheaper than building the index */
-    map index;
-} name_set;
 
 typedef struct {
     uint64_t number;

@@ -5,7 +5,7 @@
  *    "polling"?, "approval_timeout_ms"?, "attempts"?, "command", "directory", "env"?, "pass_env"?,
  *    "timeout_ms"?, "max_output_bytes"?, "unchecked"?: our validator cannot read its parameters}
  *
- * In place of "command" and what goes with it, a tool may have "http" (tools_http.h) or "via". */
+ * In place of "command" and what goes with it, a tool may have "http" (http.h) or "via". */
 #pragma once
 
 #include <pawl/pawl.h>

@@ -1,4 +1,5 @@
 /* `chat`: each line is a turn of one session. */
+#include "engine/value/utf8.h"
 #include "journal/base/hash.h"
 #include "journal/base/limits.h"
 #include "sdk/agent/turn/pipeline.h"
@@ -59,8 +60,7 @@ static bool read_more(chat *t)
 
 static slice trimmed(slice line)
 {
-    if (line.len >= 3 && memcmp(line.data, "\xEF\xBB\xBF", 3) == 0)
-        line = slice_from(line, 3);
+    line = utf8_without_mark(line);
     while (line.len > 0 && strchr(" \t\r", line.data[line.len - 1]))
         line.len--;
     return line;

@@ -12,17 +12,9 @@ static bool listed(const char *const *words, const char *word)
     return false;
 }
 
-static bool holds(val list, const char *text)
-{
-    for (size_t i = 0; i < val_len(list); i++)
-        if (val_is_str(val_at(list, i), text))
-            return true;
-    return false;
-}
-
 static bool has_type(val schema, const char *type)
 {
-    return val_is_str(val_get(schema, "type"), type) || holds(val_get(schema, "type"), type);
+    return val_is_str(val_get(schema, "type"), type) || val_holds_str(val_get(schema, "type"), type);
 }
 
 static bool is_definition(const char *reference)
