@@ -23,7 +23,7 @@ from loopback import Loopback  # noqa: E402
 
 PROGRAM = BUILD / "tests/release/format1_app"
 FIXTURE = ROOT / "tests/release/format1/fixture.tar.xz"
-FIXTURE_SHA256 = "f57d796eb90dcf3322d9834e836405509632b6163af13cf4cba47170f9b364e2"
+FIXTURE_SHA256 = "28883628691d2033c208545ba010143aec4685a932549d624b25da7981077f27"
 
 ENDED = ("completed", "failed", "cancelled")
 SCHEDULED = "yearly@2021-01-01T00:00:00Z"
