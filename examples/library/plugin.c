@@ -1,7 +1,7 @@
 /* A library's front desk: two handlers and a welcome, none of which asks a model. See bare.yaml. */
 #define _GNU_SOURCE /* for strcasestr */
 #include <errno.h>
-#include <pawl/agent.h>
+#include <pawl/pawl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

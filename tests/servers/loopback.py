@@ -52,7 +52,7 @@ class Exchange(BaseHTTPRequestHandler):
         self.close_connection = True
 
     def pause(self, seconds):
-        """Raises ConnectionError if the client leaves. It sends nothing meanwhile, so readable means closed."""
+        """Raises ConnectionError if the client leaves. It is silent, so readable means closed."""
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             self.seen.hung_up = bool(select.select([self.connection], [], [], min(left, 0.05))[0])
