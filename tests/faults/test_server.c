@@ -306,7 +306,7 @@ static void a_write_that_is_acknowledged_has_taken_effect(void **state UNUSED)
         {"ask", "/api/runs/", "/cancel", "{'reason': 'enough'}", "cancelled"},
         {"ask", "/api/runs/", "/retry", "{}", "waiting"},
         {"listen", "/api/runs/", "/signals/go", "[1, 2]", "completed", "[1, 2]"},
-        {"plan", "/api/schedules/", "/remove", "{}", "completed"}};
+        {"plan", "/api/schedules/", "/unschedule", "{}", "completed"}};
     for (changing = CHANGES; changing < CHANGES + COUNT_OF(CHANGES); changing++)
         sweep_places(FAULT_ALLOCATION, MOST_TRIALS, make_change);
     assert_int_equal(val_len(pawl_schedules(host)), 1);
