@@ -1,4 +1,4 @@
-/* The rules of the script provider, which docs/models.md describes. Like all of it, this does no I/O. */
+/* The rules of the script provider (docs/scripted-models.md). Like all of it, this does no I/O. */
 #pragma once
 
 #include "sdk/model/fields.h"

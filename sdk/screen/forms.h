@@ -1,4 +1,4 @@
-/* The known forms of credentials and personal data, as expressions for finder_of_form. docs/checks.md lists
+/* The known forms of credentials and personal data, as expressions for finder_of_form. docs/matching.md lists
  * them for users. */
 #pragma once
 

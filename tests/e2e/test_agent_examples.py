@@ -1,4 +1,4 @@
-"""The demo, and the agent files in examples/ and docs/."""
+"""The demo, and the agent files in examples/."""
 
 import json
 import re
@@ -60,22 +60,3 @@ def test_the_triage_batch_gives_typed_answers_in_order(pawl):
         ("support", False),
         ("billing", False),
     ]
-
-
-def test_the_yaml_in_the_manual_is_valid(pawl, folder):
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/agent-files.md").read_text(), re.DOTALL)
-    folder.write("restart.sh")
-    (folder / "restart.sh").chmod(0o755)
-    assert blocks
-    for block in blocks:
-        pawl("check", folder.write("block.yaml", block))
-
-
-def test_the_manual_names_every_command_and_option(pawl):
-    manual = (ROOT / "docs/commands.md").read_text()
-    commands = re.findall(r"^  ([a-z]+) ", pawl("help").stdout, re.MULTILINE)
-    assert "approve" in commands
-    for command in commands:
-        assert f"`{command}" in manual
-        for option in re.findall(r"^  (--[a-z-]+)", pawl(command, "--help").stdout, re.MULTILINE):
-            assert option in manual

@@ -1,4 +1,4 @@
-"""A bounded load on loopback. Run it with -s to see the figures of docs/server.md."""
+"""A bounded load on loopback. Run it with -s to see the figures of docs/performance.md."""
 
 import io
 import json

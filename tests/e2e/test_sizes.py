@@ -1,6 +1,6 @@
 """Time and memory grow in step with size. Each shape of work is done at one size and at ten times it.
 
-With PAWL_FULL_SIZES=1 the sizes are those of docs/limits.md, and `pytest -s` prints its table.
+With PAWL_FULL_SIZES=1 the sizes are those of docs/performance.md, and `pytest -s` prints its table.
 """
 
 import json

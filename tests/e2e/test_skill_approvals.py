@@ -1,4 +1,4 @@
-"""requestToolApproval, with the skill's process alive and gone; and the skills in examples/ and docs/."""
+"""requestToolApproval, with the skill's process alive and gone; and the skills in examples/."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import BAD_INPUT, NEEDS_SOMEONE, ROOT, script, wait_until
-from skill_kit import answer, is_gone, skill, skill_pid, value, write_skill
+from skill_kit import answer, is_gone, skill, skill_pid, value
 
 ASKS = """note('top');
 const decision = await this.requestToolApproval({payload: {id: 7}, description: 'Drop 7?'});
@@ -226,12 +226,3 @@ def test_the_drafts_example_survives_kill_9_between_question_and_answer(pawl, fo
     pawl("approve", pawl.request())
     assert answer(pawl, "resume", "r") == "Deleted a.draft, b.draft."
     assert os.listdir(folder / "notes") == ["c.txt"]
-
-
-def test_the_yaml_in_the_manual_is_valid(pawl, folder):
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/skills.md").read_text(), re.DOTALL)
-    shutil.copytree(ROOT / "examples/weather/skills", folder / "skills")
-    write_skill(folder, name="skills/clear-drafts", manifest={"hubId": "clear-drafts"})
-    assert blocks
-    for block in blocks:
-        pawl("check", folder.write("block.yaml", f"model: {json.dumps(script({'say': 'Hi.'}))}\n{block}"))

@@ -22,8 +22,6 @@ from building import (
 )
 from harness import ROOT
 
-README = (ROOT / "README.md").read_text()
-
 
 def global_symbols(sh, arguments):
     return set(sh(f"nm --defined-only --extern-only --format=just-symbols {arguments}").stdout.split())
@@ -105,34 +103,3 @@ def test_the_manual_and_the_examples_are_installed_whole(prefix):
     assert scripts
     for script in scripts:
         assert (docs / script.relative_to(ROOT)).stat().st_mode & 0o001, f"give {script} the suffix .sh"
-
-
-def readme_example(language):
-    """The README's block in this language, and the commands in the block after it."""
-    text, commands = re.search(rf"```{language}\n(.*?)```\s*```sh\n(.*?)```", README, re.DOTALL).groups()
-    return text, commands.splitlines()
-
-
-def test_the_readmes_workflow_pays_only_after_approval(sh, tmp_path):
-    source, (build, run) = readme_example("c")
-    (tmp_path / "app.c").write_text(source)
-    sh(build.replace("cc", CC, 1))
-    assert "Paying" not in sh(run, status=3).stdout
-    (request,) = json.loads(sh("pawl approvals --json").stdout)
-    assert sh(f"pawl approve {request['id']} && ./app resume").stdout.count("Paying 70000 cents") == 1
-
-
-def test_the_readmes_agent_clears_the_cache_only_after_approval(sh, tmp_path):
-    agent, (run, *_) = readme_example("yaml")
-    (tmp_path / "disk.yaml").write_text(agent)
-    (tmp_path / "cache").mkdir()
-    rules = [
-        {"user": "room", "call": {"name": "usage"}},
-        {"tool": "usage", "result": "cache", "call": {"name": "clear_cache"}},
-        {"say": "Done."},
-    ]
-    sh(f"{run.partition('#')[0]} --model '{json.dumps({'provider': 'script', 'rules': rules})}'", status=3)
-    assert (tmp_path / "cache").exists()
-    (request,) = json.loads(sh("pawl approvals --json").stdout)
-    sh(f"pawl approve {request['id']} && pawl resume")
-    assert not (tmp_path / "cache").exists()

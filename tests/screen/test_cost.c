@@ -1,4 +1,4 @@
-/* What the checks cost, in this thread's processor time. Prints the figures of docs/checks.md. */
+/* What the checks cost, in this thread's processor time. Prints the figures of docs/performance.md. */
 #include "tests/screen/ordinary.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* False alarms, and how long the gate holds ordinary text. Prints the figures of docs/checks.md. */
+/* False alarms, and how long the gate holds ordinary text. Prints the figures of docs/performance.md. */
 #include "tests/screen/ordinary.h"
 
 static void ordinary_answers_raise_at_most_one_alarm_in_a_thousand(UNUSED void **state)

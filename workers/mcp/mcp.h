@@ -8,7 +8,7 @@
  * With "tool", the result is its text, or the failure "tool" if the server says that it failed. Without, it
  * is
  * {"tools": {NAME: {"description"?, "inputSchema"?, "annotations"?, "mirrored"?}}, "left_out"?: {NAME: why}}.
- * Other failures are "mcp", "timeout", "limit" and "cancelled". docs/tools.md has the rest. */
+ * Other failures are "mcp", "timeout", "limit" and "cancelled". docs/mcp.md has the rest. */
 #pragma once
 
 #include "engine/base/effect.h"

@@ -4,7 +4,7 @@
  * Input: {"command": [string...], "input"?, "directory"?, "env"?, "pass_env"?, "hide"?, "timeout_ms",
  * "max_output_bytes"}, which mean what they do in pawl_exec_opts. The result is the program's standard
  * output, as a string. A failure has the code "command" (its data is {"status"} or {"signal"} if the program
- * ran), "timeout", "limit" (too much output) or "cancelled". docs/programs.md has the rest. */
+ * ran), "timeout", "limit" (too much output) or "cancelled". docs/tools.md has the rest. */
 #pragma once
 
 #include "engine/base/effect.h"

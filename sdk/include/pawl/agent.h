@@ -55,7 +55,7 @@ PAWL_API pawl_val pawl_block(const char *reason, const char *match);
  */
 PAWL_API pawl_val pawl_check(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val subject);
 
-/* Looking. docs/turns.md gives the members of each object. All of them mask what the checks match. */
+/* Looking. docs/objects.md gives the members of each object. All of them mask what the checks match. */
 
 /* The rows of any run's audit, oldest first. */
 PAWL_API pawl_val pawl_audit(pawl_host *host, const char *run);

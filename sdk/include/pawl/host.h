@@ -190,7 +190,7 @@ PAWL_API pawl_val pawl_rerun(pawl_host *host, const char *run, int64_t from, con
  * {"id", "calls", "warnings"}, or fails with "diverged" or "no_workflow". */
 PAWL_API pawl_val pawl_replay(pawl_host *host, const char *run);
 
-/* Looking. docs/embedding.md gives the members of each object. */
+/* Looking. docs/objects.md gives the members of each object. */
 
 PAWL_API pawl_val pawl_report(pawl_host *host, const char *run);
 

@@ -43,7 +43,7 @@ PAWL_API void pawl_add_agent_schedules(pawl_app *app, pawl_val settings);
 PAWL_API pawl_val pawl_set_schedule(pawl_ctx *c, const char *name, const pawl_schedule_opts *opts);
 PAWL_API pawl_val pawl_unset_schedule(pawl_ctx *c, const char *name);
 
-/* The stored schedules, by name. docs/schedules.md gives their members. */
+/* The stored schedules, by name. docs/objects.md gives their members. */
 PAWL_API pawl_val pawl_schedules(pawl_host *host);
 /* Runs that it has started go on. Returns its name, or fails with "not_found". */
 PAWL_API pawl_val pawl_unschedule(pawl_host *host, const char *name);
