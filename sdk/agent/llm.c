@@ -183,7 +183,7 @@ static val compose(arena *a, const char *prompt, val input)
 
 pawl_val pawl_llm(pawl_ctx *c, const char *name, const pawl_llm_opts *opts)
 {
-    val bad = flow_misuse(c, __func__);
+    val bad = FLOW_ENTER(c, opts);
     if (bad)
         return bad;
     talk t = {opts ? *opts : (pawl_llm_opts){0}, name};

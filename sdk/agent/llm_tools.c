@@ -6,6 +6,7 @@
 #include "sdk/agent/request/trim.h"
 #include "sdk/agent/tools/skill.h"
 #include "sdk/schema/schema.h"
+#include "sdk/value/reserved.h"
 
 #include <string.h>
 
@@ -38,6 +39,9 @@ static val offer_all(toolbox *box, arena *a, size_t count, map *names)
         const char *name = !tool ? NULL : tool->name ? tool->name : tool->step ? tool->step->name : NULL;
         if (!name || !call_name_is_valid(name) || !tool->step == !tool->workflow)
             return val_fail(a, "invalid", "tool %zu needs a name, and either a step or a workflow", i + 1);
+        const char *flaw = RESERVED_FLAW(tool);
+        if (flaw)
+            return val_fail(a, "invalid", "the tool \"%s\": %s", name, flaw);
         if (map_get(names, slice_of(name)))
             return val_fail(a, "invalid", "two tools are named \"%s\"", name);
         if (!map_put(names, slice_of(name), box)) {

@@ -16,6 +16,17 @@ typedef struct plugin {
     pawl_app app;
 } plugin;
 
+/* The loader's words follow the locale, so only the symbol at their end is looked at. */
+static void explain_refusal(const char *path, const char *said, problem *p)
+{
+    const char *last = strrchr(said, ' ');
+    if (last && strncmp(last, " pawl_", strlen(" pawl_")) == 0)
+        problem_set(p, "the plugin %s needs%s, which Pawl %s lacks; use the later Pawl that it was built for",
+                    path, last, pawl_version());
+    else
+        problem_set(p, "cannot load the plugin: %s", said);
+}
+
 pawl_setup_fn plugin_open(const char *path, problem *p)
 {
     /* Without a slash, dlopen would search the system's folders instead of this one. */
@@ -23,7 +34,7 @@ pawl_setup_fn plugin_open(const char *path, problem *p)
     (void)snprintf(place, sizeof place, "%s%s", strchr(path, '/') ? "" : "./", path);
     void *library = dlopen(place, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
-        problem_set(p, "cannot load the plugin: %s", dlerror());
+        explain_refusal(path, dlerror(), p);
         return NULL;
     }
     pawl_setup_fn setup = (pawl_setup_fn)dlsym(library, "pawl_setup");

@@ -1,6 +1,7 @@
 /* pawl_batch: starts or follows many runs, a bounded number at a time. */
 #include "sdk/control/wait.h"
 #include "sdk/value/frame.h"
+#include "sdk/value/reserved.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,7 +79,11 @@ static void take_jobs(batching *b)
         if (!b->exhausted) {
             slot *s = LIST_POP(&b->free, slot, link);
             s->tag = job.tag;
-            settle(b, s, b->template.workflow ? prepare_start(b, s, &job) : follow(b, a, s, job.id));
+            val refusal = reserved_failure(a, "pawl_batch", RESERVED_FLAW(&job));
+            settle(b, s,
+                   refusal                ? refusal
+                   : b->template.workflow ? prepare_start(b, s, &job)
+                                          : follow(b, a, s, job.id));
         }
         close_frame(&f);
     }
@@ -129,7 +134,7 @@ pawl_val pawl_batch(pawl_host *h, const char *workflow, const pawl_batch_opts *o
 {
     arena *a = NULL;
     val result = wait_enter(h, __func__, &a);
-    if (result)
+    if (result || (result = RESERVED_FAILURE(a, opts)))
         return result;
     if (!opts || !opts->next)
         return val_fail(a, "invalid", "pawl_batch needs a `next` function");

@@ -4,6 +4,7 @@
 #include "sdk/host/mask.h"
 #include "sdk/report/report.h"
 #include "sdk/schema/schema.h"
+#include "sdk/value/reserved.h"
 
 #include <string.h>
 
@@ -102,7 +103,7 @@ pawl_val pawl_decide(pawl_host *h, const char *id, pawl_verdict verdict, const p
     arena *a = NULL;
     request q = {0};
     val failure = host_enter(h, __func__, &a);
-    if (failure || (failure = find_request(h, a, id, &q)))
+    if (failure || (failure = RESERVED_FAILURE(a, opts)) || (failure = find_request(h, a, id, &q)))
         return failure;
     val kind = val_get(q.about, "kind");
     if (verdict != PAWL_APPROVE && verdict != PAWL_REJECT)
@@ -153,7 +154,7 @@ pawl_val pawl_resolve(pawl_host *h, const char *id, pawl_resolution resolution, 
     arena *a = NULL;
     request q = {0};
     val failure = host_enter(h, __func__, &a);
-    if (failure)
+    if (failure || (failure = RESERVED_FAILURE(a, opts)))
         return failure;
     if (resolution == PAWL_RESOLVE_UNKNOWN || (unsigned)resolution >= COUNT_OF(states))
         return val_fail(a, "invalid",
@@ -198,7 +199,7 @@ pawl_val pawl_cancel(pawl_host *h, const char *run_id, const pawl_command_opts *
     arena *a = NULL;
     run_info info;
     val failure = host_enter(h, __func__, &a);
-    if (failure || (failure = host_find_run(h, a, run_id, &info)))
+    if (failure || (failure = RESERVED_FAILURE(a, opts)) || (failure = host_find_run(h, a, run_id, &info)))
         return failure;
     if (o.value)
         return val_fail(a, "invalid", "a cancel takes no value");

@@ -4,6 +4,7 @@
 #include "engine/shared/status.h"
 #include "engine/tree/rewind.h"
 #include "sdk/host/host.h"
+#include "sdk/value/reserved.h"
 
 #include <pawl/agent.h>
 #include <string.h>
@@ -12,6 +13,7 @@ typedef struct {
     pawl_host *host;
     pawl_rerun_opts opts;
     int64_t from;
+    const char *flaw; /* in the options */
     arena arena;
     run_info info;
     claimed_run history;
@@ -24,7 +26,7 @@ static val revisit_run(pawl_host *h, const char *function, const char *run_id, r
 {
     arena *out = NULL;
     val result = host_enter(h, function, &out);
-    if (result)
+    if (result || (result = reserved_failure(out, function, v->flaw)))
         return result;
     v->host = h;
     if (!(result = host_find_run(h, &v->arena, run_id, &v->info)) &&
@@ -93,7 +95,9 @@ static val retry(revisit *v)
 
 pawl_val pawl_retry(pawl_host *h, const char *run_id, const pawl_retry_opts *opts)
 {
-    return revisit_run(h, __func__, run_id, &(revisit){.opts.repeat_once = opts && opts->repeat_once}, retry);
+    return revisit_run(h, __func__, run_id,
+                       &(revisit){.opts.repeat_once = opts && opts->repeat_once, .flaw = RESERVED_FLAW(opts)},
+                       retry);
 }
 
 /* The new run keeps the conversations alive too, so that purging the old one takes nothing from it. */
@@ -227,7 +231,8 @@ static val rerun(revisit *v)
 
 pawl_val pawl_rerun(pawl_host *h, const char *run_id, int64_t from, const pawl_rerun_opts *opts)
 {
-    return revisit_run(h, __func__, run_id, &(revisit){.opts = opts ? *opts : (pawl_rerun_opts){0}, from},
+    return revisit_run(h, __func__, run_id,
+                       &(revisit){.opts = opts ? *opts : (pawl_rerun_opts){0}, from, RESERVED_FLAW(opts)},
                        rerun);
 }
 

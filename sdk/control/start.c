@@ -4,6 +4,7 @@
 #include "engine/value/json.h"
 #include "sdk/flow/flow.h"
 #include "sdk/flow/settings.h"
+#include "sdk/value/reserved.h"
 
 #include <string.h>
 
@@ -78,7 +79,7 @@ pawl_val pawl_start(pawl_host *h, const char *workflow, pawl_val input, const pa
     const pawl_start_opts o = opts ? *opts : (pawl_start_opts){0};
     arena *a = NULL;
     val failure = host_enter(h, __func__, &a);
-    if (failure)
+    if (failure || (failure = RESERVED_FAILURE(a, opts)))
         return failure;
     arena work = {0};
     run_template t = {0};

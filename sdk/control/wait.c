@@ -5,6 +5,7 @@
 #include "engine/shared/status.h"
 #include "sdk/control/ahead.h"
 #include "sdk/report/report.h"
+#include "sdk/value/reserved.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -174,7 +175,7 @@ pawl_val pawl_wait(pawl_host *h, const char *run_id, const pawl_wait_opts *opts)
     const pawl_wait_opts o = opts ? *opts : (pawl_wait_opts){0};
     arena *a = NULL;
     val result = wait_enter(h, __func__, &a);
-    if (result)
+    if (result || (result = RESERVED_FAILURE(a, opts)))
         return result;
     int64_t until_ms =
         o.timeout_ms != 0 ? add_saturating(host_now(h), o.timeout_ms > 0 ? o.timeout_ms : 0) : 0;

@@ -22,7 +22,7 @@ val approval_ask(scope *c, const char *name, val payload, const pawl_approve_opt
 pawl_val pawl_approve(pawl_ctx *c, const char *name, pawl_val payload, const pawl_approve_opts *opts)
 {
     const pawl_approve_opts o = opts ? *opts : (pawl_approve_opts){0};
-    val bad = flow_misuse(c, __func__);
+    val bad = FLOW_ENTER(c, opts);
     if (bad)
         return bad;
     val schema = flow_schema(&c->arena, o.schema, name ? name : "");

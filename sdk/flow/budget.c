@@ -12,7 +12,7 @@ static val limit(arena *a, int64_t amount)
 pawl_val pawl_budget(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input, const pawl_budget_opts *opts)
 {
     const pawl_budget_opts o = opts ? *opts : (pawl_budget_opts){0};
-    val bad = flow_misuse(c, __func__);
+    val bad = FLOW_ENTER(c, opts);
     if (bad)
         return bad;
     if (!fn || o.cost < 0 || o.tokens < 0 || o.time_ms < 0)

@@ -40,6 +40,12 @@ val flow_refuse(scope *c, const char *function, const char *format, ...)
     return c->frame.error;
 }
 
+val flow_enter(scope *c, const char *function, const char *flaw)
+{
+    val misuse = flow_misuse(c, function);
+    return misuse || !flaw ? misuse : flow_refuse(c, function, "%s", flaw);
+}
+
 val flow_schema(arena *a, const char *text, const char *whose)
 {
     if (!text)

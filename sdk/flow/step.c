@@ -27,6 +27,9 @@ const char *step_flaw(const pawl_step_def *step)
 {
     if (!step || !call_name_is_valid(step->name))
         return "a step needs a definition with a name";
+    const char *flaw = RESERVED_FLAW(step);
+    if (flaw || (flaw = RESERVED_FLAW(&step->retry)))
+        return flaw;
     if (!step->fn)
         return "the step has no function";
     if (step->probe && !step->once)
@@ -74,7 +77,8 @@ const char *step_command_flaw(const pawl_exec_opts *opts)
     if (!val_is_null(opts->pass_env) &&
         (val_kind_of(opts->pass_env) != VAL_LIST || !all_are_c_strings(opts->pass_env)))
         return "`pass_env` must be a list of names";
-    return opts->timeout_ms < 0 || opts->max_output_bytes < 0 ? "its limits are negative" : NULL;
+    return opts->timeout_ms < 0 || opts->max_output_bytes < 0 ? "its limits are negative"
+                                                              : RESERVED_FLAW(&opts->retry);
 }
 
 static val describe_command(arena *a, const pawl_exec_opts *opts)
@@ -98,7 +102,7 @@ static val command_request(scope *c, arena *a, const action *act)
 
 pawl_val pawl_exec(pawl_ctx *c, const char *name, const pawl_exec_opts *opts)
 {
-    val bad = flow_misuse(c, __func__);
+    val bad = FLOW_ENTER(c, opts);
     if (bad)
         return bad;
     const char *flaw = step_command_flaw(opts);

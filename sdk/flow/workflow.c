@@ -9,10 +9,9 @@
 
 enum { USUAL_RESTORES = 10 };
 
-static val check_fn(scope *c, const char *function, pawl_fn fn)
+static val check_fn(scope *c, const char *function, pawl_fn fn, const char *flaw)
 {
-    val misuse = flow_misuse(c, function);
-    return misuse || fn ? misuse : flow_refuse(c, function, "its function is NULL");
+    return flow_enter(c, function, fn ? flaw : "its function is NULL");
 }
 
 static val check_name(scope *c, const char *function, const char *name)
@@ -27,7 +26,7 @@ static val check_name(scope *c, const char *function, const char *name)
 pawl_val pawl_scope(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input, const pawl_scope_opts *opts)
 {
     const pawl_scope_opts o = opts ? *opts : (pawl_scope_opts){0};
-    val bad = check_fn(c, __func__, fn);
+    val bad = check_fn(c, __func__, fn, RESERVED_FLAW(opts));
     if (bad)
         return bad;
     if ((unsigned)o.thread > PAWL_THREAD_FRESH || (o.thread_name && o.thread != PAWL_THREAD_SAME))
@@ -53,7 +52,7 @@ pawl_val pawl_halt(pawl_ctx *c, pawl_val result)
 
 pawl_val pawl_loop(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val state)
 {
-    val bad = check_fn(c, __func__, fn);
+    val bad = check_fn(c, __func__, fn, NULL);
     return bad ? bad : repeat_loop(c, name, fn, state);
 }
 
@@ -108,9 +107,9 @@ bool pawl_patched(pawl_ctx *c, const char *name)
     return !check_name(c, __func__, name) && simple_patched(c, name);
 }
 
-static val check_items(scope *c, const char *function, pawl_fn fn, val items)
+static val check_items(scope *c, const char *function, pawl_fn fn, val items, const pawl_fork_opts *opts)
 {
-    val bad = check_fn(c, function, fn);
+    val bad = check_fn(c, function, fn, RESERVED_FLAW(opts));
     if (bad || val_kind_of(items) == VAL_LIST)
         return bad;
     return flow_refuse(c, function, "its items must be a list, not %s", text_describe(&c->arena, items));
@@ -118,14 +117,14 @@ static val check_items(scope *c, const char *function, pawl_fn fn, val items)
 
 pawl_val pawl_fork(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val items, const pawl_fork_opts *opts)
 {
-    val bad = check_items(c, __func__, fn, items);
+    val bad = check_items(c, __func__, fn, items, opts);
     return bad ? bad
                : branch_fork(c, name, fn, items, opts ? opts->parallel : 0, opts && opts->keep_failures);
 }
 
 pawl_val pawl_race(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val items, const pawl_fork_opts *opts)
 {
-    val bad = check_items(c, __func__, fn, items);
+    val bad = check_items(c, __func__, fn, items, opts);
     if (!bad && val_len(items) == 0)
         bad = flow_refuse(c, __func__, "a race needs at least one item");
     return bad ? bad : branch_race(c, name, fn, items, opts ? opts->parallel : 0);
@@ -135,7 +134,7 @@ pawl_val pawl_checkpoint(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val inp
                          const pawl_checkpoint_opts *opts)
 {
     const pawl_checkpoint_opts o = opts ? *opts : (pawl_checkpoint_opts){0};
-    val bad = check_fn(c, __func__, fn);
+    val bad = check_fn(c, __func__, fn, RESERVED_FLAW(opts));
     return bad ? bad
                : repeat_checkpoint(c, name, fn, input, o.max_restores > 0 ? o.max_restores : USUAL_RESTORES,
                                    o.repeat_once);
@@ -155,7 +154,7 @@ pawl_val pawl_sleep(pawl_ctx *c, int64_t duration_ms)
 
 pawl_val pawl_receive_signal(pawl_ctx *c, const char *name, const pawl_receive_opts *opts)
 {
-    val bad = flow_misuse(c, __func__);
+    val bad = FLOW_ENTER(c, opts);
     if (!bad && opts && opts->timeout_ms < 0)
         bad = flow_refuse(c, __func__, "its timeout is negative");
     return bad ? bad : simple_receive(c, name, opts ? opts->timeout_ms : 0);
@@ -174,7 +173,7 @@ pawl_val pawl_send_signal(pawl_ctx *c, const char *run_id, const char *name, paw
 pawl_val pawl_child(pawl_ctx *c, const char *workflow, pawl_val input, const pawl_child_opts *opts)
 {
     const pawl_child_opts o = opts ? *opts : (pawl_child_opts){0};
-    val bad = flow_misuse(c, __func__);
+    val bad = FLOW_ENTER(c, opts);
     if (bad)
         return bad;
     bad = settings_check(&c->arena, o.settings);

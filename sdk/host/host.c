@@ -1,6 +1,7 @@
 #include "sdk/host/host.h"
 
 #include "sdk/value/frame.h"
+#include "sdk/value/reserved.h"
 
 #include <stdlib.h>
 
@@ -13,8 +14,8 @@ static const char *store_location(const pawl_open_opts *opts)
 static val open_parts(pawl_host *h, pawl_setup_fn setup, const pawl_open_opts *opts)
 {
     arena *a = &h->app.arena;
-    val failure = app_set_up(&h->app, setup, opts->state);
-    if (failure)
+    val failure = reserved_failure(a, "pawl_open", RESERVED_FLAW(opts));
+    if (failure || (failure = app_set_up(&h->app, setup, opts->state)))
         return failure;
     problem p;
     h->store = store_open(store_location(opts), &(store_options){.create = !opts->must_exist}, &p);

@@ -3,6 +3,7 @@
 #include "sdk/flow/outside.h"
 #include "sdk/http/placeholders.h"
 #include "sdk/http/url.h"
+#include "sdk/value/reserved.h"
 #include "sdk/value/text.h"
 
 #include <strings.h>
@@ -74,6 +75,8 @@ const char *http_request_flaw(arena *a, const pawl_http_opts *opts)
 {
     if (!opts || !opts->url == !opts->url_env)
         return "give either `url` or `url_env`";
+    if (RESERVED_FLAW(&opts->retry))
+        return RESERVED_FLAW(&opts->retry);
     const val objects[] = {opts->values, opts->query, opts->headers, opts->headers_env, opts->query_env};
     for (size_t i = 0; i < COUNT_OF(objects); i++)
         if (!val_is_null(objects[i]) && val_kind_of(objects[i]) != VAL_OBJECT)
@@ -107,7 +110,7 @@ static val unless_null(val v)
 
 pawl_val pawl_http(pawl_ctx *c, const char *name, const pawl_http_opts *opts)
 {
-    val bad = flow_misuse(c, __func__);
+    val bad = FLOW_ENTER(c, opts);
     if (bad)
         return bad;
     arena *a = &c->arena;

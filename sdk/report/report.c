@@ -3,6 +3,7 @@
 #include "engine/shared/status.h"
 #include "sdk/host/mask.h"
 #include "sdk/notify/notify.h"
+#include "sdk/value/reserved.h"
 
 #include <pawl/agent.h>
 #include <stdlib.h>
@@ -210,7 +211,8 @@ pawl_val pawl_runs(pawl_host *h, const pawl_runs_opts *opts)
     run_filter filter = {.newest_first = true, .limit = o.limit};
     run_info last = {0};
     val failure = host_enter(h, __func__, &a);
-    if (failure || (failure = choose_statuses(a, &o, &filter.statuses)) ||
+    if (failure || (failure = RESERVED_FAILURE(a, opts)) ||
+        (failure = choose_statuses(a, &o, &filter.statuses)) ||
         (o.before && (failure = host_find_run(h, a, o.before, &last))))
         return failure;
     filter.after = last.number;

@@ -67,7 +67,7 @@ static val store_durably(scope *c, const char *name, val given)
 
 pawl_val pawl_set_schedule(pawl_ctx *c, const char *name, const pawl_schedule_opts *opts)
 {
-    val bad = flow_misuse(c, __func__);
+    val bad = FLOW_ENTER(c, opts);
     if (bad)
         return bad;
     if (!opts)

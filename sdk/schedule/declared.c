@@ -6,6 +6,7 @@
 #include "sdk/flow/settings.h"
 #include "sdk/host/host.h"
 #include "sdk/schedule/stored.h"
+#include "sdk/value/reserved.h"
 
 #include <pawl/agent.h>
 
@@ -43,6 +44,7 @@ static void declare(pawl_app *app, const char *name, val definition)
 
 void pawl_add_schedule(pawl_app *app, const char *name, const pawl_schedule_opts *opts)
 {
+    app_note_mistake(app, RESERVED_FAILURE(&app->arena, opts));
     if (!opts || !opts->workflow)
         note_flaw(app, name, val_fail(&app->arena, "invalid", "it needs a workflow"));
     else

@@ -6,6 +6,7 @@
 #include "sdk/model/model.h"
 #include "sdk/pump/outlet.h"
 #include "sdk/value/frame.h"
+#include "sdk/value/reserved.h"
 
 #include <stdlib.h>
 
@@ -333,7 +334,9 @@ pawl_host *pawl_test_open(pawl_setup_fn setup, const pawl_test_opts *opts)
     k->now_ms = START_MS;
     k->random = k->opts.seed;
     bool opened = host_init(&k->host, &OPS, setup, &(pawl_open_opts){"memory:", k->opts.state});
-    val failure = opened ? install_model(k) : NULL;
+    val failure = opened ? RESERVED_FAILURE(&k->arena, opts) : NULL;
+    if (opened && !failure)
+        failure = install_model(k);
     if (opened && !failure && !val_is_null(k->opts.answers) && val_kind_of(k->opts.answers) != VAL_LIST)
         failure = val_fail(&k->arena, "invalid", "pawl_test_opts.answers must be a list, not %s",
                            json_excerpt(&k->arena, k->opts.answers));

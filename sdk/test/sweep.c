@@ -2,6 +2,7 @@
 #include "engine/value/json.h"
 #include "sdk/test/kit.h"
 #include "sdk/value/frame.h"
+#include "sdk/value/reserved.h"
 
 typedef struct {
     pawl_setup_fn setup;
@@ -106,6 +107,9 @@ pawl_val pawl_test_sweep(pawl_setup_fn setup, const char *workflow, pawl_val inp
     arena *a = frame_arena();
     if (!a)
         return frame_missing();
+    val refusal = RESERVED_FAILURE(a, opts);
+    if (refusal || (opts && (refusal = RESERVED_FAILURE(a, &opts->test))))
+        return refusal;
     sweep s = {setup, workflow, input, opts ? *opts : (pawl_sweep_opts){.settings = NULL}};
     s.undisturbed = trial(a, &s, FAULT_NONE, 0);
     if (val_failed(s.undisturbed))

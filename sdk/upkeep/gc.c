@@ -4,6 +4,7 @@
 #include "engine/shared/status.h"
 #include "journal/base/limits.h"
 #include "sdk/host/host.h"
+#include "sdk/value/reserved.h"
 
 #include <pawl/upkeep.h>
 
@@ -138,7 +139,7 @@ pawl_val pawl_gc(pawl_host *h, const pawl_gc_opts *opts)
 {
     sweep s = {h};
     val failure = host_enter(h, __func__, &s.out);
-    if (failure)
+    if (failure || (failure = RESERVED_FAILURE(s.out, opts)))
         return failure;
     if (!opts || opts->older_than_ms < 0)
         return val_fail(s.out, "invalid", "pawl_gc needs options, with an age of 0 or more");

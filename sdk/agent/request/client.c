@@ -8,6 +8,7 @@
 #include "sdk/host/host.h"
 #include "sdk/model/fields.h"
 #include "sdk/value/frame.h"
+#include "sdk/value/reserved.h"
 
 #include <pawl/client.h>
 #include <stdlib.h>
@@ -80,6 +81,11 @@ void pawl_model_usage(pawl_io *io, const pawl_usage *usage)
     client_job *job = job_of(io, __func__);
     if (!job || !usage)
         return;
+    val failure = RESERVED_FAILURE(&io->effect->arena, usage);
+    if (failure) {
+        frame_fail(failure);
+        return;
+    }
     pthread_mutex_lock(&job->mutex);
     job->usage = (model_usage){usage->input, usage->cache_read, usage->cache_write, usage->output};
     job->counted = true;

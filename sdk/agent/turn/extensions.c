@@ -5,6 +5,7 @@
 #include "sdk/agent/llm_tools.h"
 #include "sdk/app/plugins.h"
 #include "sdk/host/host.h"
+#include "sdk/value/reserved.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -49,6 +50,7 @@ void pawl_add_handler(pawl_app *app, const pawl_handler_def *handler)
 {
     const pawl_handler_def h = handler ? *handler : (pawl_handler_def){0};
     arena *a = &app->arena;
+    app_note_mistake(app, RESERVED_FAILURE(a, handler));
     add(app, h.opener ? "opener" : "handler", h.name,
         val_object(a, "trace", h.trace ? val_str(a, h.trace) : NULL, "guard_output",
                    h.guard_output ? val_bool(true) : NULL, NULL),
