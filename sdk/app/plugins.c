@@ -22,7 +22,7 @@ static void explain_refusal(const char *path, const char *said, problem *p)
     const char *last = strrchr(said, ' ');
     if (last && strncmp(last, " pawl_", strlen(" pawl_")) == 0)
         problem_set(p, "the plugin %s needs%s, which Pawl %s lacks; use the later Pawl that it was built for",
-                    path, last, pawl_version());
+                    path, last, PAWL_VERSION);
     else
         problem_set(p, "cannot load the plugin: %s", said);
 }
