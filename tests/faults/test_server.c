@@ -283,7 +283,7 @@ static size_t make_change(size_t nth)
     if (!succeeds(&c, nth)) {
         perform(&again);
         if (again.status / 100 != 2 && again.status != 409 &&
-            !(again.status == 404 && strstr(path, "remove")))
+            !(again.status == 404 && strstr(path, "unschedule")))
             blame("%s then gets %ld: %s", path, again.status, again.text);
     }
     val report = settle(id);
