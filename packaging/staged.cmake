@@ -1,4 +1,5 @@
 # CPack runs this on the installed tree, before it packs it.
+cmake_policy(VERSION 3.21)
 
 if(CPACK_GENERATOR STREQUAL "DEB")
   file(GLOB pages ${CPACK_TEMPORARY_DIRECTORY}/usr/share/man/man1/*.1)
