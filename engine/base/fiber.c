@@ -79,6 +79,7 @@ __asm__(ASM_FUNCTION("pawl__jump")
 #else
 enum { SAVED_WORDS = 20, FUNCTION_AT = 0, ARGUMENT_AT = 1, RETURN_AT = 11 };
 __asm__(ASM_FUNCTION("pawl__jump")
+        "hint 34\n" /* bti c, for a linker's long jump, in a form that any assembler takes */
         "sub sp, sp, 160; stp x19, x20, [sp]; stp x21, x22, [sp, 16]; stp x23, x24, [sp, 32]\n"
         "stp x25, x26, [sp, 48]; stp x27, x28, [sp, 64]; stp x29, x30, [sp, 80]; stp d8, d9, [sp, 96]\n"
         "stp d10, d11, [sp, 112]; stp d12, d13, [sp, 128]; stp d14, d15, [sp, 144]\n"

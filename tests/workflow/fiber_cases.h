@@ -47,6 +47,48 @@ static void fibers_take_turns_and_keep_their_locals(void **state)
     fiber_pool_free(&pool);
 }
 
+/* Has more whole and real numbers alive across each call of `pause` than any processor keeps in registers. */
+static uint64_t churn(uint64_t seed, void (*volatile pause)(fiber *f), fiber *f)
+{
+#define EACH(DO) DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7) DO(8) DO(9) DO(10) DO(11)
+#define BEGIN(i) \
+    uint64_t whole##i = seed + (i); \
+    double real##i = (double)whole##i;
+#define STIR(i) \
+    real##i += (double)(seed % 1000); \
+    seed = whole##i = whole##i * 31 + seed + (uint64_t)real##i;
+    EACH(BEGIN)
+    for (int round = 0; round < 4; round++) {
+        pause(f);
+        EACH(STIR)
+    }
+    return seed;
+}
+
+static void stay(fiber *f)
+{
+    (void)f;
+}
+
+static void churn_inside(void *data)
+{
+    counter *c = data;
+    c->start = churn(7, fiber_yield, c->self) == churn(7, stay, NULL);
+    fiber_yield(c->self);
+}
+
+static void both_sides_of_a_switch_keep_their_registers(void **state)
+{
+    (void)state;
+    fiber_pool pool = {0};
+    counter c = {fiber_new(&pool, churn_inside, &c)};
+    assert_int_equal(churn(5000, fiber_resume, c.self), churn(5000, stay, NULL));
+    fiber_resume(c.self);
+    assert_true(c.start);
+    fiber_free(&pool, c.self);
+    fiber_pool_free(&pool);
+}
+
 static void fill_the_stack(void *data)
 {
     volatile char most[LIMIT_STACK_BYTES - 32 * 1024];
@@ -139,6 +181,7 @@ int main(void) // NOLINT(misc-definitions-in-headers)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fibers_take_turns_and_keep_their_locals),
+        cmocka_unit_test(both_sides_of_a_switch_keep_their_registers),
         cmocka_unit_test(an_abandoned_stack_is_used_again_and_has_its_whole_size),
         cmocka_unit_test(a_stack_that_runs_out_faults_and_overwrites_nothing),
 #ifndef PAWL_UCONTEXT
