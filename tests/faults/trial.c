@@ -193,7 +193,7 @@ static void answer(val wait)
     if (strcmp(kind, "approval") == 0) {
         granted(ASK(pawl_decide(host, id, PAWL_APPROVE, NULL)), "too_late");
     } else if (strcmp(kind, "in_doubt") == 0 && may_lose_results()) {
-        const char *label = ledger_label_of(text_in(wait, "key"));
+        const char *label = ledger_label_of(text_in(wait, "idempotency_key"));
         val result = label ? pawl_str(label) : NULL;
         granted(ASK(pawl_resolve(host, id, label ? PAWL_RESOLVE_DONE : PAWL_RESOLVE_RETRY,
                                  &(pawl_command_opts){.by = "test", .value = result})),
