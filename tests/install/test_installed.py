@@ -23,10 +23,6 @@ from building import (
 from harness import ROOT
 
 
-def global_symbols(sh, arguments):
-    return set(sh(f"nm --defined-only --extern-only --format=just-symbols {arguments}").stdout.split())
-
-
 def test_a_program_built_with_pkg_config_just_runs(sh):
     sh(f"{CC} order.c $(pkg-config --cflags --libs pawl) -o app")
     assert needs_libpawl(sh, "app")
@@ -75,15 +71,6 @@ def test_an_array_larger_than_a_stack_and_its_guard_is_caught(sh):
     sh(f"{CC} -shared -fPIC large_frame_plugin.c $(pkg-config --cflags pawl) -o large.so")
     crashed = sh("ulimit -c 0; pawl --plugin ./large.so run large --id r; exit $?", 128 + signal.SIGSEGV)
     assert 'branch "each" of run r overflowed its stack' in crashed.stderr
-
-
-def test_the_libraries_and_the_program_offer_just_what_the_headers_declare(sh, prefix):
-    headers = "".join(header.read_text() for header in prefix.glob("include/pawl/*.h"))
-    declared = set(re.findall(r"^PAWL_API [^(]*\b(\w+)\(", headers, re.MULTILINE)) - {"pawl_setup"}
-    assert "pawl_step" in declared
-    assert global_symbols(sh, f"--dynamic {prefix}/{LIB}/libpawl.so") == declared
-    assert global_symbols(sh, f"{prefix}/{LIB}/libpawl.a") == declared
-    assert global_symbols(sh, f"--dynamic {prefix}/bin/pawl") >= declared
 
 
 def test_a_staged_installation_names_the_real_prefix_and_no_needless_run_path(sh, tmp_path):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from building import CC, plain_build_only
-from harness import BUILD, Folder, Program
+from harness import BUILD, Folder, Program, wait_until
 
 pytestmark = plain_build_only
 
@@ -142,9 +142,26 @@ def test_an_id_may_be_quoted_or_hold_what_bash_splits_words_at(typed, runs, star
     assert shlex.split(typed(f"pawl show {start}\t")) == ["pawl", "show", "a:b=c@d.e"]
 
 
-def test_it_finds_sessions(typed, sh, prefix):
-    sh(f"pawl run {prefix}/share/pawl/examples/library/agent.yaml Hello --session lobby")
+def test_every_kind_of_value_that_help_names_is_completed_or_is_free_text(typed, runs, sh, prefix, tmp_path):
+    folder = Folder(tmp_path)
+    pawl = Program(prefix / "bin/pawl", folder)
+    agent = folder.agent(schedules=[{"name": "yearly", "cron": "0 0 1 1 *", "message": "Hello"}])
+    pawl("run", agent, "Hello", "--session", "lobby")
+    runs("first")
+    pawl.start("work", agent)
+    (schedule,) = wait_until(lambda: pawl.json("schedules"))
+    folder.end_processes()
     assert typed("pawl forget \t") == "pawl forget lobby "
+    assert typed("pawl unschedule \t") == f"pawl unschedule {schedule['name']} "
+
+    places = {}
+    for command in entries(pawl("help").stdout, "[a-z]"):
+        text = pawl("help", command).stdout
+        places |= {name: command for name in re.findall(rf"^Usage: pawl {command} \[?([A-Z]+)", text)}
+        for option, name in re.findall(r"^  (--[a-z-]+) ([A-Z]+)\b", text, re.MULTILINE):
+            places[name] = f"{command} {option}"
+    unserved = {name for name, place in places.items() if not offered(typed, f"pawl {place} ")}
+    assert unserved == {"HOST", "ID", "JSON", "N", "NAME", "OPTION", "TEXT", "TIME"}
 
 
 def test_it_serves_a_users_program_too(typed, sh):

@@ -11,5 +11,4 @@ function(pawl_add_server target)
     COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} "-DFILES=${files}" -DOUTPUT=${output} -P ${folder}/embed.cmake
     DEPENDS ${paths} ${folder}/embed.cmake VERBATIM)
   target_sources(${target} PRIVATE ${output})
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/workers/cli/commands/serve.c PROPERTY COMPILE_DEFINITIONS PAWL_SERVER)
 endfunction()
