@@ -5,6 +5,7 @@ import re
 import shlex
 
 import pytest
+from building import CACHE
 from harness import NEEDS_SOMEONE, script
 from pages import BLOCKS, PAGES
 
@@ -92,6 +93,8 @@ def test_the_fragments_of_a_page_compile_as_one_file_and_load_if_they_have_a_set
 
 
 def check_tokens(reader, text):
+    if CACHE["PAWL_SERVER"].upper() in ("OFF", "0", "NO", "FALSE"):
+        pytest.skip("this build has no server")
     variables = "".join(f"{name}={name:x<16} " for name in re.findall(r"token_env: (\w+)", text))
     serve = f"pawl serve --json --listen 127.0.0.1:0 --tokens {reader.write('tokens.yaml', text)}"
     first = reader.sh(f'exec 3< <({variables}exec {serve}); read -r line <&3; echo "$line"; kill $!; wait $!')
