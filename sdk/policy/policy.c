@@ -233,7 +233,7 @@ static bool field_matches(matcher *m, val globs, val v)
     return false;
 }
 
-static val field_of(val data, slice field)
+val policy_field(val data, slice field)
 {
     while (data && field.len > 0) {
         slice part = text_take_until(&field, '.');
@@ -250,7 +250,7 @@ static bool rule_matches(matcher *m, val rule, slice request, val data)
         matches = policy_glob_matches(val_slice(choice_at(requests, i)), request);
     m->approving = val_is_str(val_get(rule, "action"), "approve");
     for (size_t i = 0; matches && i < val_len(match); i++)
-        matches = field_matches(m, val_at(match, i), field_of(data, val_key_at(match, i)));
+        matches = field_matches(m, val_at(match, i), policy_field(data, val_key_at(match, i)));
     return matches;
 }
 

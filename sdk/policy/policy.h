@@ -11,3 +11,5 @@ val policy_check(arena *a, val rules);
 
 /* The first of the checked `rules` that matches, or NULL. Out of memory it returns a failure. */
 val policy_match(arena *a, val rules, const char *request, val data);
+/* The member that a dotted name such as "args.0" leads to, or NULL. */
+val policy_field(val data, slice field);

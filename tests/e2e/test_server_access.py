@@ -66,6 +66,21 @@ def test_a_read_only_token_may_use_every_route_that_reads_and_no_other(busy):
     assert (me["name"], me["read_only"], main["name"], main["read_only"]) == ("board", True, "admin", False)
 
 
+def test_a_start_only_token_may_post_a_webhook_and_do_nothing_else(serve, folder):
+    sender = "a-token-that-only-starts"
+    tokens = folder.write("tokens.yaml", [{"name": "monitor", "token": sender, "start_only": True}])
+    server = serve(folder.agent(), "--tokens", tokens)
+    server.plan({"ask": 1})
+    request = server.request()
+    webhooks = [("POST", "/api/agents/helper/runs"), ("POST", "/api/workflows/release/runs")]
+    for method, path in set(routes(server, "r", request["id"])) - set(webhooks):
+        assert "may only post" in why_forbidden(server.ask(method, path, status=403, token=sender))
+    assert server.request() == request
+    for _, path in webhooks:
+        assert "choose an id" in why_forbidden(server.post(f"{path}?id=r", status=403, token=sender))
+        server.post(path, status=201, token=sender)
+
+
 def test_only_known_hosts_and_origins_are_answered(serve):
     server = serve("--allow-host", "pawl.example.com")
     for host in ("localhost", "LOCALHOST:9", "[::1]:80", "pawl.example.com", "pawl.example.com:8443"):
@@ -212,6 +227,7 @@ def test_a_client_that_never_finishes_its_request_cannot_keep_the_server_from_st
         ([], "- {name: ana, token_env: NOT_SET_ANYWHERE}", "NOT_SET_ANYWHERE is not set"),
         ([], "- {name: ana, token: hush, readonly: true}", 'did you mean "read_only"'),
         ([], "- {name: a, token: hush}\n- {name: b, token: hush}", 't.yaml:2: "a" has this token'),
+        ([], "- {name: ana, token: hush, read_only: true, start_only: true}", "cannot be both"),
         ([], "- {name: ana, token: hush hush}", "no spaces"),
     ],
 )

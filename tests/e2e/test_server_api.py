@@ -49,6 +49,39 @@ def test_a_webhook_delivered_many_times_at_once_to_two_servers_is_one_run(serve,
     assert servers[0].post("/api/workflows/release/runs", headers=key, status=201)["id"] != run
 
 
+@pytest.mark.parametrize("path", ["/api/agents/helper/runs", "/api/workflows/release/runs"])
+@pytest.mark.parametrize("place", ["header.x-delivery", "body.id", "body.alerts.0.n", "body"])
+def test_a_senders_own_key_makes_one_run_of_each_event(serve, folder, path, place):
+    server = serve(folder.agent())
+
+    def deliver(n, status):
+        event = {"id": f"e\0{n}", "alerts": [{"n": n}]}
+        return server.post(f"{path}?key_from={place}", event, headers={"X-Delivery": str(n)}, status=status)
+
+    first, second = deliver(1, 201), deliver(2, 201)
+    assert first["input"] == {"id": "e\0" + "1", "alerts": [{"n": 1}]}
+    assert (deliver(2, 200)["id"], deliver(1, 200)["id"]) == (second["id"], first["id"])
+    assert len(server.get("/api/runs")["runs"]) == 2
+
+
+def test_a_webhook_that_is_set_up_wrongly_is_told_why_and_starts_nothing(serve, folder):
+    server = serve(folder.agent())
+    path, event = "/api/agents/helper/runs", {"id": "", "none": None, "inner": {"n": 1}}
+    for query, words in [
+        ("header.X-Delivery", 'no header "X-Delivery"'),
+        *((f"body.{field}", f'number at "{field}"') for field in ("id", "none", "inner", "inner.n.x", "gone")),
+        *((place, "takes header.NAME") for place in ("id", "header.", "body.", "header")),
+        ("body&id=r", "not both"),
+    ]:
+        assert words in server.post(f"{path}?key_from={query}", event, status=400)["error"]["message"]
+    assert "empty" in server.post(path, "", status=400)["error"]["message"]
+    assert path in server.post("/api/workflows/helper/runs", event, status=404)["error"]["message"]
+    assert server.get("/api/runs")["runs"] == []
+    run = server.post(f"{path}?key_from=body.inner.n", event, status=201)["id"]
+    assert json.loads(server.reach("completed", run)["output"].removeprefix("You said: ")) == event
+    server.post(f"{path}?key_from=body.inner.n", event | {"id": "other"}, status=409)
+
+
 def test_a_rejected_run_can_be_retried_and_rerun(serve, folder):
     server = serve()
     server.plan({"step": "a"}, {"ask": 1}, {"step": "b"})

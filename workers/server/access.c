@@ -34,6 +34,7 @@ static val read_token(arena *a, const node *n, val earlier)
                                      {"token", key_word},
                                      {"token_env", key_word},
                                      {"read_only", key_flag},
+                                     {"start_only", key_flag},
                                      {NULL}};
     /* The usual message would quote what it found, which may be a secret. */
     if (val_kind_of(n->value) != VAL_OBJECT)
@@ -46,6 +47,8 @@ static val read_token(arena *a, const node *n, val earlier)
         return node_fail(a, n, "a token needs one of \"token\" and \"token_env\"");
     if (val_len(val_get(token, "name")) == 0)
         return node_fail(a, n, "a token's name cannot be empty");
+    if (val_is_true(val_get(token, "read_only")) && val_is_true(val_get(token, "start_only")))
+        return node_fail(a, n, "a token cannot be both \"read_only\" and \"start_only\"");
     const char *secret = variable ? getenv(variable) : val_str_or(val_get(token, "token"), "");
     if (!secret)
         return node_fail(a, n, "the variable %s is not set; put the token in it", variable);

@@ -1,4 +1,4 @@
-/* Who may ask, and from where. A token is {"name", "token", "read_only"?}. */
+/* Who may ask, and from where. A token is {"name", "token", "read_only"?, "start_only"?}. */
 #pragma once
 
 #include "engine/value/value.h"

@@ -5,13 +5,14 @@
 #include "journal/base/limits.h"
 #include "sdk/value/text.h"
 #include "workers/server/access.h"
+#include "workers/server/api/api.h"
 #include "workers/server/assets.h"
 #include "workers/server/connections.h"
 #include "workers/server/routes.h"
 
 #include <stdlib.h>
 
-static const char *header(const exchange *x, const char *name)
+const char *exchange_header(const exchange *x, const char *name)
 {
     return MHD_lookup_connection_value(x->connection, MHD_HEADER_KIND, name);
 }
@@ -40,15 +41,15 @@ static val admit(exchange *x, const char *url, const char *method)
 {
     arena *a = &x->arena;
     const server_config *config = &x->server->config;
-    const char *host = header(x, "Host");
+    const char *host = exchange_header(x, "Host");
     if (!access_allows_host(config->hosts, host))
         return val_fail(a, "forbidden", "this server does not answer to the Host %s; see --allow-host",
                         text_quote(a, slice_of(host ? host : "")));
-    if (!access_allows_origin(config->hosts, host, header(x, "Origin")))
+    if (!access_allows_origin(config->hosts, host, exchange_header(x, "Origin")))
         return val_fail(a, "forbidden", "pages of other origins may not call this server");
     if (offer_file(x, url, method))
         return NULL;
-    x->token = access_identify(config->tokens, header(x, "Authorization"));
+    x->token = access_identify(config->tokens, exchange_header(x, "Authorization"));
     if (!x->token)
         return val_fail(a, "unauthorized",
                         "a valid token is needed; send the header Authorization: Bearer TOKEN");
@@ -56,6 +57,12 @@ static val admit(exchange *x, const char *url, const char *method)
     if (!failure && strcmp(method, "GET") != 0 && val_is_true(val_get(x->token, "read_only")))
         return val_fail(a, "forbidden", "the token of \"%s\" may only read",
                         val_str_or(val_get(x->token, "name"), ""));
+    if (!failure && x->route != api_start_agent && x->route != api_start_run &&
+        val_is_true(val_get(x->token, "start_only")))
+        return val_fail(
+            a, "forbidden",
+            "the token of \"%s\" may only post to /api/agents/NAME/runs and /api/workflows/NAME/runs",
+            val_str_or(val_get(x->token, "name"), ""));
     return failure ? failure : routes_read_parameters(x);
 }
 
@@ -137,7 +144,7 @@ static enum MHD_Result begin(exchange *x, const char *url, const char *method)
     x->refusal = val_unless_starved(&x->arena, admit(x, url, method));
     if (!x->refusal)
         connection_set_busy(x->server, x->connection, false);
-    const char *length = header(x, "Content-Length");
+    const char *length = exchange_header(x, "Content-Length");
     if (!length || strtoull(length, NULL, 10) <= LIMIT_HTTP_BODY_BYTES)
         return MHD_YES;
     if (!x->refusal)

@@ -48,6 +48,9 @@ struct exchange {
     void *source_data;
 };
 
+/* A header of the request, or NULL. */
+const char *exchange_header(const exchange *x, const char *name);
+
 /* exchange.c: libmicrohttpd's callbacks, each with the server as its data */
 
 enum MHD_Result exchange_handle(void *data, struct MHD_Connection *connection, const char *url,

@@ -5,7 +5,8 @@ info:
   description: |
     Times are milliseconds since 1970, UTC, and costs are micro-dollars. The id of a run or request may be
     shortened to a unique prefix. An unknown parameter, or an unknown member of a body, is refused.
-    Every operation needs a token, and a read-only token may only GET.
+    Every operation needs a token. A read-only token may only GET, and a start-only token may only POST to
+    /api/agents/{name}/runs and /api/workflows/{name}/runs.
     The console's files, at / and below /console/, hold no data and need none. The sign-in link is
     /#token=TOKEN: the page keeps the token and sends it as a header, also for streams. There are no cookies.
 security: [{token: []}]
@@ -61,10 +62,16 @@ paths:
         '201': {description: The run is on disk, content: &report {application/json: {schema: {$ref: '#/components/schemas/Report'}}}}
         '200': {description: This key or id had started it already, content: *report}
         default: *error
+  /api/agents/{name}/runs:
+    post:
+      summary: Start a turn of an agent from a webhook
+      parameters: &of_webhook [*name, *key, {$ref: '#/components/parameters/KeyFrom'}, *new_id]
+      requestBody: {description: The message itself. An empty body is no message., content: {application/json: {schema: {}}}}
+      responses: *started
   /api/workflows/{name}/runs:
     post:
       summary: Start a run of a workflow
-      parameters: [*name, *key, *new_id]
+      parameters: *of_webhook
       requestBody: {description: The input itself. An empty body is null., content: {application/json: {schema: {}}}}
       responses: *started
 
@@ -352,6 +359,11 @@ components:
       name: Idempotency-Key
       in: header
       description: Requests to one agent or workflow with the same key make one run. With another input, the answer is 409.
+      schema: {type: string}
+    KeyFrom:
+      name: key_from
+      in: query
+      description: Where the key is, in place of Idempotency-Key. It is header.NAME, body.FIELD with dots between inner fields, or body for all of it.
       schema: {type: string}
     NewId: {name: id, in: query, description: 'The id of the run, which serves as a key does', schema: {type: string}}
   responses:

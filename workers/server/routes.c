@@ -15,6 +15,7 @@ static const struct {
               {"/api/me", api_me},
               {"/api/catalog", api_catalog},
               {"/api/agents/{name}/turns", api_start_turn},
+              {"/api/agents/{name}/runs", api_start_agent},
               {"/api/workflows/{name}/runs", api_start_run},
               {"/api/runs", api_runs},
               {"/api/runs/{id}", api_run},
@@ -148,7 +149,7 @@ static val given_text(const exchange *x, arena *a, val described, query *q)
     if (val_is_str(val_get(described, "in"), "path"))
         return val_get(x->parameters, name);
     if (val_is_str(val_get(described, "in"), "header")) {
-        const char *text = MHD_lookup_connection_value(x->connection, MHD_HEADER_KIND, name);
+        const char *text = exchange_header(x, name);
         return text ? val_bytes(a, slice_of(text)) : NULL;
     }
     val text = val_get(q->members, name);

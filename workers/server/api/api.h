@@ -5,7 +5,7 @@
 
 route_fn api_health, api_description, api_me, api_catalog, api_models, api_model; /* about.c */
 route_fn api_metrics;                                                             /* metrics.c */
-route_fn api_start_turn, api_start_run, api_rerun;                                /* start.c */
+route_fn api_start_turn, api_start_agent, api_start_run, api_rerun;               /* start.c */
 route_fn api_approve, api_reject, api_resolve, api_cancel, api_signal, api_retry; /* steer.c */
 route_fn api_runs, api_inbox, api_sessions;                                       /* lists.c */
 route_fn api_run, api_history, api_call, api_audit, api_trace, api_session;       /* look.c */

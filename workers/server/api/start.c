@@ -1,7 +1,9 @@
-/* Starting runs. An Idempotency-Key becomes the run's id, so the store settles which of two deliveries
+/* Starting runs. A request's key becomes the run's id, so the store settles which of two deliveries
  * counts, whichever server took them. */
+#include "engine/value/json.h"
 #include "sdk/agent/turn/pipeline.h"
 #include "sdk/flow/flow.h"
+#include "sdk/policy/policy.h"
 #include "sdk/value/text.h"
 #include "workers/server/api/api.h"
 
@@ -9,16 +11,53 @@
 
 enum { KEYED_ID_LEN = 26 };
 
+/* What follows `prefix`, or NULL if nothing does. */
+static const char *after(const char *text, const char *prefix)
+{
+    size_t len = strlen(prefix);
+    return strncmp(text, prefix, len) == 0 && text[len] ? text + len : NULL;
+}
+
+/* A delivery that lacks its key is refused, since each copy of it would start a run. */
+static val key_from(exchange *x, const char *place)
+{
+    arena *a = &x->arena;
+    const char *header = after(place, "header."), *field = after(place, "body.");
+    if (strcmp(place, "body") == 0)
+        return json_text(a, x->input);
+    if (header) {
+        const char *text = exchange_header(x, header);
+        return text && *text ? val_bytes(a, slice_of(text))
+                             : pawl_fail("invalid", "key_from: the request has no header %s",
+                                         text_quote(a, slice_of(header)));
+    }
+    if (!field)
+        return pawl_fail("invalid", "key_from takes header.NAME, body.FIELD or body, and not %s",
+                         text_quote(a, slice_of(place)));
+    val key = policy_field(x->input, slice_of(field));
+    if (val_kind_of(key) == VAL_INT || val_kind_of(key) == VAL_REAL)
+        return json_text(a, key);
+    return val_kind_of(key) == VAL_STR && val_len(key) > 0
+               ? key
+               : pawl_fail("invalid", "key_from: the body has no text or number at %s",
+                           text_quote(a, slice_of(field)));
+}
+
 /* A string, NULL if the request leaves the id to us, or a failure. */
 static val chosen_id(exchange *x, const char *kind, const char *name)
 {
-    const char *key = route_text(x, "Key");
+    const char *place = route_text(x, "KeyFrom");
+    val key = place ? key_from(x, place) : val_get(x->parameters, "Key");
     val id = val_get(x->parameters, "NewId");
+    /* With an id of its choice it could see another's run, or take the id of a schedule's next. */
+    if (id && val_is_true(val_get(x->token, "start_only")))
+        return pawl_fail("forbidden", "this token may not choose an id; give an Idempotency-Key or key_from");
     if (key && id)
-        return pawl_fail("invalid", "give an Idempotency-Key or an id, and not both");
-    if (!key)
-        return id;
-    const slice parts[] = {{kind, strlen(kind) + 1}, {name, strlen(name) + 1}, slice_of(key)};
+        return pawl_fail("invalid", "give %s or an id, and not both",
+                         place ? "key_from" : "an Idempotency-Key");
+    if (!key || val_failed(key))
+        return key ? key : id;
+    const slice parts[] = {{kind, strlen(kind) + 1}, {name, strlen(name) + 1}, val_slice(key)};
     digest d = hash_digest(parts, COUNT_OF(parts));
     char text[KEYED_ID_LEN + 1];
     digest_text(&d, text, KEYED_ID_LEN);
@@ -79,12 +118,22 @@ val api_start_turn(exchange *x)
     return api_report(x, api_begin_turn(x, route_text(x, "name"), message ? message : val_null(), x->input));
 }
 
+val api_start_agent(exchange *x)
+{
+    if (val_is_str(x->input, ""))
+        return pawl_fail("invalid", "the message is empty; write one, or send no body");
+    return api_report(x, api_begin_turn(x, route_text(x, "name"), x->input, NULL));
+}
+
 val api_start_run(exchange *x)
 {
     const char *name = route_text(x, "name");
     if (flow_name_is_reserved(name))
         return pawl_fail("not_found", "\"%s\" cannot be started by name; /api/catalog lists what can", name);
-    return api_report(x, start(x, name, name, x->input, NULL));
+    val id = start(x, name, name, x->input, NULL);
+    if (val_failed_as(id, "no_workflow") && val_get(x->server->config.agents, name))
+        return pawl_fail("no_workflow", "\"%s\" is an agent; post to /api/agents/%s/runs", name, name);
+    return api_report(x, id);
 }
 
 val api_rerun(exchange *x)
