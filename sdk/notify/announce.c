@@ -85,7 +85,8 @@ static val compose(const news *n, const run_info *info)
     return val_object(a, "event", val_str(a, n->what), "text", headline(n, info, about), "time",
                       val_int(a, host_now(n->host)), "run", val_str(a, info->id), "root",
                       val_str(a, info->root), "name", val_str(a, info->name), "workflow",
-                      val_str(a, info->workflow), key, detail, "cut", cut ? val_bool(true) : NULL, NULL);
+                      val_str(a, info->workflow), "session", val_get(n->settings, "session"), key, detail,
+                      "cut", cut ? val_bool(true) : NULL, NULL);
 }
 
 static bool wants(const news *n, val target)

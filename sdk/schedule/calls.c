@@ -1,11 +1,23 @@
 /* The durable calls of <pawl/schedule.h>, and what a host can ask. */
 #include "engine/calls/child.h"
+#include "sdk/agent/turn/extensions.h"
+#include "sdk/agent/turn/pipeline.h"
 #include "sdk/flow/flow.h"
 #include "sdk/flow/settings.h"
 #include "sdk/host/host.h"
 #include "sdk/schedule/stored.h"
 
 #include <string.h>
+
+/* NULL if the turn can be taken. A misspelt opener would otherwise show only when its time came. */
+static val check_turn(pawl_host *h, arena *a, val settings, val input)
+{
+    if (val_get(settings, "opener") && input && !val_is_null(input))
+        return val_fail(a, "invalid", "a turn has a message or an opener, and not both");
+    val extensions = extensions_list(&h->app, a, val_get(settings, "agent"));
+    val pipeline = val_failed(extensions) ? extensions : pipeline_resolve(a, settings, extensions);
+    return val_failed(pipeline) ? pipeline : NULL;
+}
 
 /* The run's settings go in here, and not in the call's input, so that its record stays small. */
 static val complete(scope *c, arena *a, val given)
@@ -16,6 +28,10 @@ static val complete(scope *c, arena *a, val given)
         return val_fail(a, "no_workflow", "no workflow \"%s\" is registered", workflow);
     val settings = val_with(a, val_len(r->settings) > 0 ? r->settings : NULL, "opener", NULL);
     settings = settings_merge(a, settings, val_get(given, "settings"));
+    bool is_turn = strcmp(workflow, PAWL_AGENT) == 0 && val_get(settings, "agent");
+    val failure = is_turn ? check_turn(r->world->data, a, settings, val_get(given, "input")) : NULL;
+    if (failure)
+        return failure;
     return val_with(a, val_with(a, given, "workflow", val_str(a, workflow)), "settings", settings);
 }
 

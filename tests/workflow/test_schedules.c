@@ -333,6 +333,35 @@ static void a_handler_sets_up_a_daily_opener_in_its_own_session(void **state UNU
     assert_int_equal(pawl_len(pawl_get(pawl_session(host, "ada"), "messages")), 6);
 }
 
+static pawl_val set_as_told(pawl_ctx *c, pawl_val turn)
+{
+    pawl_val told = json(pawl_get_str(turn, "message"));
+    return pawl_set_schedule(c, "brief",
+                             &(pawl_schedule_opts){"0 7 * * *", .input = pawl_get(told, "input"),
+                                                   .settings = pawl_with(told, "input", NULL)});
+}
+
+static void obeying(pawl_app *app)
+{
+    pawl_add_handler(app, &(pawl_handler_def){"set_as_told", set_as_told});
+    pawl_add_handler(app, &(pawl_handler_def){"morning", morning, .opener = true});
+}
+
+static void a_turn_that_could_not_be_taken_is_not_scheduled(void **state UNUSED)
+{
+    static const char *const CASES[][2] = {{"{'input': null, 'opener': 'mornnig'}", "mean \"morning\""},
+                                           {"{'input': null, 'profile': 'night'}", "no profile"},
+                                           {"{'input': 'Hi', 'opener': 'morning'}", "not both"}};
+    pawl_host *host = host_with(obeying, NULL);
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        pawl_val id = pawl_start(host, PAWL_AGENT, pawl_str(CASES[i][0]),
+                                 &(pawl_start_opts){.settings = json("{'agent': {'name': 'desk'}}")});
+        pawl_val error = pawl_get(pawl_wait(host, pawl_as_str(id), NULL), "error");
+        assert_non_null(strstr(pawl_get_str(error, "message"), CASES[i][1]));
+    }
+    assert_int_equal(pawl_len(pawl_schedules(host)), 0);
+}
+
 static void many(pawl_app *app)
 {
     without_schedule(app);
@@ -410,6 +439,7 @@ int main(void)
         RIG_TEST(a_workflow_creates_changes_and_removes_schedules_durably),
         RIG_TEST(a_schedule_keeps_no_wait_going_and_a_replay_does_not_bring_it_back),
         RIG_TEST(a_handler_sets_up_a_daily_opener_in_its_own_session),
+        RIG_TEST(a_turn_that_could_not_be_taken_is_not_scheduled),
         RIG_TEST(schedules_that_wait_do_not_hold_up_the_others),
         LIVE_TEST(three_workers_start_one_run_for_each_time),
     };
