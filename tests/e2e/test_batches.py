@@ -29,6 +29,14 @@ def test_the_same_command_continues_after_a_kill_and_repeats_only_what_was_in_fl
     assert len(app.json("ls")) == 30
 
 
+def test_resume_says_that_a_killed_batch_may_have_more_lines(app, folder):
+    folder.write("jobs.jsonl", lines(*"abc"))
+    app.kill_in("b", *EACH, "--parallel", "1")
+    assert "repeat its `run --each`" in app("resume").stderr
+    app.kill_in("x", "run", "plan", "--id", "order-17", "--input", lines("x"))
+    assert "batch" not in app("resume").stderr
+
+
 def test_no_more_runs_than_parallel_start_and_an_interrupt_keeps_their_results(app, folder):
     folder.write("jobs.jsonl", lines(*"abcde"))
     for name in "abcde":

@@ -74,6 +74,8 @@ def test_e2_a_tool_that_writes_is_in_doubt_and_the_model_hears_the_resolution(pa
     pawl.kill_in("t", "run", folder.agent(tool("t")), "Go.", "--id", "r")
     assert pawl.json("resume", "r", code=NEEDS_SOMEONE)["status"] == "in_doubt"
     assert "t was cut short" in pawl("ls").stdout
+    for command in ["approvals"], ["show", "r"]:
+        assert f"Its idempotency key: {folder.entries()[0][1]}" in pawl(*command).stdout
     resolved = pawl.json("resolve", "r", "--done", '"it went through"', "--reason", "seen", "--by", "ops")
     assert (resolved["reason"], resolved["by"], resolved["value"]) == ("seen", "ops", "it went through")
     assert resolved["idempotency_key"] == folder.entries()[0][1]

@@ -27,14 +27,16 @@ static int check_batch(cli *c, const char *path)
     return code;
 }
 
-static bool check_pipelines(cli *c, const char *path, val settings)
+/* The pipeline with no profile, or NULL if any is bad. */
+static val check_pipelines(cli *c, const char *path, val settings)
 {
     val profiles = val_get(val_get(settings, "agent"), "profiles");
-    bool good =
-        (c->host || cli_open(c, &(cli_opening){.no_store = true})) && settings_pipeline(c, path, settings);
+    bool open = c->host || cli_open(c, &(cli_opening){.no_store = true});
+    val pipeline = open ? settings_pipeline(c, path, settings) : NULL;
+    bool good = pipeline != NULL;
     for (size_t i = 0; good && i < val_len(profiles); i++)
         good = settings_pipeline(c, path, pawl_with(settings, "profile", pawl_str(pawl_key_at(profiles, i))));
-    return good && settings_check_schedules(c, path, settings);
+    return good && settings_check_schedules(c, path, settings) ? pipeline : NULL;
 }
 
 static int check_settings(cli *c, const char *path)
@@ -42,15 +44,16 @@ static int check_settings(cli *c, const char *path)
     val settings = agentfile_check(frame_arena(), path), agent = val_get(settings, "agent");
     if (val_failed(settings))
         return cli_refuse(c, settings);
-    if (agent && !check_pipelines(c, path, settings))
+    val pipeline = agent ? check_pipelines(c, path, settings) : NULL;
+    if (agent && !pipeline)
         return CODE_USAGE;
+    int64_t tools = (int64_t)(val_len(val_get(agent, "tools")) + val_len(val_get(pipeline, "tools")));
     int64_t servers = (int64_t)val_len(val_get(agent, "mcp"));
     if (c->json)
         pen_json(&c->out, settings);
     else if (agent)
         pen_line(&c->out, INK_PLAIN, "%s: a good agent, %s, with %s%s%s and the provider %s", path,
-                 format_member(agent, "name"),
-                 format_count((int64_t)val_len(val_get(agent, "tools")), "tool").text, servers ? ", " : "",
+                 format_member(agent, "name"), format_count(tools, "tool").text, servers ? ", " : "",
                  servers ? format_count(servers, "MCP server").text : "",
                  format_member(val_get(settings, "model"), "provider"));
     else

@@ -43,6 +43,8 @@ bool settings_open_scheduled(cli *c, const cli_opening *how);
 
 /* each.c: `run --each`, once the workflow and its settings are known. Returns the exit code. */
 int run_each(cli *c, const char *workflow, const char *name, val settings);
+/* each.c: whether a run's id has the form that a line of a batch gets. */
+bool each_names_a_line(const char *id);
 /* each.c: reads a whole batch file, naming its bad lines, and calls `take` for each good one until that
  * returns false. Returns the exit code so far. */
 int each_read(cli *c, lines *file, bool (*take)(const lines *file, val input, slice text, void *data),

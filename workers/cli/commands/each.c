@@ -138,6 +138,16 @@ static bool plan_job(const lines *file, val input, slice text, void *data)
            buf_add(&p->jobs, &(drive_job){.id = id, .line = file->number, .input = text}, sizeof(drive_job));
 }
 
+bool each_names_a_line(const char *id)
+{
+    const char *dash = strrchr(id, '-');
+    if (!dash || !dash[1] || dash[1 + strspn(dash + 1, "0123456789")] || dash - id < ID_CHARACTERS)
+        return false;
+    const char *hash = dash - ID_CHARACTERS;
+    return strspn(hash, "0123456789abcdefghijklmnopqrstuvwxyz") == ID_CHARACTERS &&
+           (hash == id || hash[-1] == '-');
+}
+
 static int plan_and_drive(cli *c, lines *file, drive_batch *batch)
 {
     const char *prefix = cli_value(c, "id"), *slash = strrchr(file->name, '/');

@@ -45,6 +45,21 @@ static bool gather_roots(val runs, drive_batch *batch)
     return whole;
 }
 
+/* A batch stores a line only as its turn comes, so finishing what is stored may not finish the batch. */
+static void tell_of_killed_batch(cli *c, val runs)
+{
+    bool killed = false;
+    for (size_t i = 0; !killed && i < val_len(runs); i++) {
+        val run = val_at(runs, i);
+        killed = val_key_is(run, "status", "running") && !val_is_true(val_get(run, "driven")) &&
+                 each_names_a_line(format_member(run, "id"));
+    }
+    if (killed)
+        pen_line(&c->err, INK_WARN,
+                 "A batch was cut short. This continues only the lines that it had started; repeat its "
+                 "`run --each` for the rest.");
+}
+
 static int resume_all(cli *c)
 {
     drive_batch batch = {0};
@@ -60,6 +75,7 @@ static int resume_all(cli *c)
     if (!gather_roots(runs, &batch))
         return cli_refuse(c, val_out_of_memory());
     deliver_left_behind(c, runs);
+    tell_of_killed_batch(c, runs);
     if (batch.count == 0 && !c->json) {
         pen_line(&c->err, INK_PLAIN, "Nothing to resume: every run has ended.");
         return CODE_OK;

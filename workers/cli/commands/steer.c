@@ -37,7 +37,7 @@ static void tell_next(cli *c, const char *run)
         pen_line(&c->out, INK_PLAIN, "  The process that is driving run %s goes on.",
                  format_member(report, "id"));
     else
-        standing_put_resume(c, &c->out, "Unless `work` is running, continue with:", report);
+        standing_put_resume(c, &c->out, "Unless `work` or `serve` is running, continue with:", report);
 }
 
 static int tell_decided(cli *c, const char *verb, val request)

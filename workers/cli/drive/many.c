@@ -215,7 +215,7 @@ static void explain(const pass *p, int64_t started_ms)
         pen_put(&c->err, INK_PLAIN, " Add --retry-failed to try the failed ones again.");
     pen_end(&c->err);
     if (p->detach)
-        standing_put_command(c, &c->err, "Unless `work` is running:", "resume", NULL, NULL);
+        standing_put_command(c, &c->err, "Unless `work` or `serve` is running:", "resume", NULL, NULL);
 }
 
 static void deliver(const pass *p)

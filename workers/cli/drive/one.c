@@ -16,7 +16,7 @@ static int tell_queued(cli *c, val report)
     pen_flush(&c->out);
     pen_line(&c->err, INK_PLAIN, "The run is %s.", format_member(report, "status"));
     if (!standing_has_ended(report))
-        standing_put_resume(c, &c->err, "Unless `work` is running:", report);
+        standing_put_resume(c, &c->err, "Unless `work` or `serve` is running:", report);
     return CODE_OK;
 }
 

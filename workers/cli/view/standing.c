@@ -75,6 +75,8 @@ void standing_put_request(pen *p, val request)
     pen_finish_line(p);
     if (!val_is_null(payload))
         pen_value(p, payload, 4);
+    if (*format_member(request, "idempotency_key"))
+        pen_line(p, INK_PLAIN, "  Its idempotency key: %s", format_member(request, "idempotency_key"));
 }
 
 static void put_answers(const cli *c, pen *p, val request)
@@ -86,8 +88,8 @@ static void put_answers(const cli *c, pen *p, val request)
         standing_put_command(c, p, "To fail it:   ", "resolve", id, "--fail");
     } else {
         bool blocked = val_key_is(request, "kind", "blocked");
-        standing_put_command(c, p, blocked ? "To try again:" : "To allow it: ", "approve", id, NULL);
-        standing_put_command(c, p, blocked ? "To give up:  " : "To refuse it:", "reject", id, NULL);
+        standing_put_command(c, p, blocked ? "To try again: " : "To allow it:  ", "approve", id, NULL);
+        standing_put_command(c, p, blocked ? "To give up:   " : "To refuse it: ", "reject", id, NULL);
     }
 }
 
@@ -163,7 +165,7 @@ static void explain_unfinished(const cli *c, pen *p, val report)
                         val_key_is(entry, "kind", "session");
     }
     if (!driven)
-        standing_put_resume(c, p, needs_answer ? "Then:        " : "To continue:", report);
+        standing_put_resume(c, p, needs_answer ? "Then:         " : "To continue:", report);
     else if (val_len(waiting) == 0)
         pen_line(p, INK_PLAIN, "A process is driving it now.");
 }
