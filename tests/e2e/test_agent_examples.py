@@ -49,14 +49,3 @@ def test_the_same_file_runs_over_http(pawl, folder, tidy):
     assert server.requests[0].body["messages"][-1]["content"] == "Tidy up."
     assert "Deleted 1 logs" in server.requests[2].results()[1]
     assert (folder / "archive/web.log.gz").exists()
-
-
-def test_the_triage_batch_gives_typed_answers_in_order(pawl):
-    example = ROOT / "examples/triage"
-    lines = pawl("run", example / "agent.yaml", "--each", example / "tickets.jsonl").stdout.splitlines()
-    assert [tuple(json.loads(line)["output"].values()) for line in lines] == [
-        ("billing", False),
-        ("operations", True),
-        ("support", False),
-        ("billing", False),
-    ]

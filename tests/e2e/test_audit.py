@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from harness import BAD_INPUT, BUILD, FAILED, NEEDS_SOMEONE, tool
 
-PLUGIN = str(BUILD / "examples/library_plugin.so")
+PLUGIN = str(BUILD / "tests/e2e/desk_plugin.so")
 
 
 def digest(text):

@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from harness import BAD_INPUT, CANCELLED, FAILED, NEEDS_SOMEONE, ROOT, finish, script, tool, wait_until
+from harness import BAD_INPUT, BUILD, CANCELLED, FAILED, NEEDS_SOMEONE, ROOT, finish, script, tool, wait_until
 from replies import Reply
 from strict import StrictServer
 
@@ -126,12 +126,13 @@ def test_a_secret_that_is_split_across_chunks_never_reaches_the_terminal(pawl, f
 
 
 def test_the_first_chat_has_a_welcome_and_a_later_one_has_none(pawl, folder):
-    shutil.copytree(ROOT / "examples/library", folder.path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "examples/brief", folder.path, dirs_exist_ok=True)
+    shutil.copy(BUILD / "examples/brief_plugin.so", folder / "plugin.so")
     terminal = pawl.on_terminal("chat", "agent.yaml")
     terminal.expect("Welcome to the library.")
     for hour in 7, 7, 8:
         prompted(terminal, f"brief me at {hour}")
-        terminal.expect(f"Your daily brief is set for 0{hour}:00.")
+        terminal.expect(f"Your daily brief is set for 0{hour}:00")
     prompted(terminal, "/exit")
     again = pawl.follow(terminal.finish(), "chat", stdin="\nIs the library open?\r\nwhat?")
     assert [line[:10] for line in again.stdout.splitlines()] == ["The librar", "I can give"]

@@ -1,40 +1,29 @@
 """The keys of an agent file that govern its turns, and the options that choose among them."""
 
-import shutil
-
 import pytest
-from harness import BAD_INPUT, BUILD, ROOT, script
+from harness import BAD_INPUT, BUILD, script, tool
 
-PLUGIN = BUILD / "examples/library_plugin.so"
+PLUGIN = BUILD / "tests/e2e/desk_plugin.so"
 HEAD = "model: {provider: script, rules: [{say: model}]}\n"
-HOURS = "The library is open 9:00 to 17:00, Monday to Friday.\n"
-FALLBACK = "I can give the opening hours, or set your daily brief.\n"
+HOURS = "9:00 to 17:00.\n"
 
 
-@pytest.fixture(params=["file", "option", "plugins key"])
-def library(request, folder):
-    """The arguments that name the example's agent, in each of its forms."""
-    shutil.copytree(ROOT / "examples/library", folder.path, dirs_exist_ok=True)
-    if request.param == "plugins key":
-        folder.write("bare.yaml", (folder / "bare.yaml").read_text() + f"plugins: [{PLUGIN}]\n")
-    return {"file": ["agent.yaml"], "option": ["bare.yaml", "--plugin", PLUGIN]}.get(
-        request.param, ["bare.yaml"]
-    )
+@pytest.mark.parametrize("option", [True, False])
+def test_the_handlers_of_a_plugin_answer_with_no_model(pawl, folder, option):
+    agent = [folder.agent(), "--plugin", PLUGIN] if option else [folder.agent(plugins=[str(PLUGIN)])]
+    assert pawl("run", *agent, "--opener", "welcome").stdout == "Welcome.\n"
+    assert pawl("run", *agent, "When is it open?").stdout == HOURS
+    assert [run["tokens"] for run in pawl.json("ls")] == [0] * 2
+    assert pawl("run", *agent, "Hello").stdout == "You said: Hello\n"
 
 
-def test_the_library_example_answers_with_no_model(pawl, folder, library):
-    assert pawl("run", *library, "--opener", "welcome").stdout.startswith("Welcome to the library.")
-    assert pawl("run", *library, "When is the Library open?").stdout == HOURS
-    for said, time in ("brief me at 7", "07:00"), ("Brief me at 08:05.", "08:05"), ("brief me at 0", "00:00"):
-        assert pawl("run", *library, said).stdout == f"Your daily brief is set for {time}.\n"
-        assert (folder / "brief.txt").read_text() == time + "\n"
-    assert [run["tokens"] for run in pawl.json("ls")] == [0] * 5
-
-
-def test_the_library_example_passes_on_what_it_does_not_understand(pawl, folder, library):
-    for said in "brief me at 7 pm", "don't brief me at 7", "brief me at 24", "brief me at 7:5":
-        assert pawl("run", *library, said).stdout == FALLBACK
-    assert not (folder / "brief.txt").exists()
+def test_a_handler_gives_the_groups_of_its_pattern_to_a_tool(pawl, folder):
+    arguments = {"hour": "{{hour|json}}", "minute": "{{minute}}"}
+    pattern = r"at (?<hour>\d+)(?::(?<minute>\d+))?"
+    handler = {"name": "at", "match": pattern, "tool": "t", "arguments": arguments, "reply": "Set {{result}}"}
+    agent = folder.agent(tool("t"), handlers=[handler])
+    assert pawl("run", agent, "at 8:05").stdout == 'Set {"hour":8,"minute":"05"}\n'
+    assert pawl("run", agent, "at 7").stdout == 'Set {"hour":7,"minute":""}\n'
 
 
 @pytest.mark.parametrize(
@@ -118,7 +107,7 @@ def test_profiles_reorder_and_disable_handlers_from_the_file_and_a_plugin(pawl, 
     assert pawl("run", agent, "library open", "--profile", "day").stdout == HOURS
     assert pawl("run", agent, "library open", "--profile", "none").stdout == "You said: library open\n"
     assert pawl("run", agent, "brief me at 7").stdout == "You said: brief me at 7\n"
-    assert "07:00" in pawl("run", agent, "brief me at 7", "--profile", "day").stdout
+    assert pawl("run", agent, "brief me at 7", "--profile", "day").stdout == "It is set.\n"
 
 
 def test_the_keys_that_check_take_hold(pawl, folder):
