@@ -69,5 +69,7 @@ class Readme:
             lines = iter(printed.splitlines())
             for line in shown:
                 pattern = ".*".join(map(re.escape, line.split("...")))
-                assert any(re.fullmatch(pattern, got) for got in lines), f"{command}: no {line!r} in\n{printed}"
+                assert any(re.fullmatch(pattern, got) for got in lines), (
+                    f"{command}: no {line!r} in\n{printed}"
+                )
         assert self.left or not until, f"no command has {until!r}"

@@ -69,7 +69,10 @@ def test_a_webhook_that_is_set_up_wrongly_is_told_why_and_starts_nothing(serve, 
     path, event = "/api/agents/helper/runs", {"id": "", "none": None, "inner": {"n": 1}}
     for query, words in [
         ("header.X-Delivery", 'no header "X-Delivery"'),
-        *((f"body.{field}", f'number at "{field}"') for field in ("id", "none", "inner", "inner.n.x", "gone")),
+        *(
+            (f"body.{field}", f'number at "{field}"')
+            for field in ("id", "none", "inner", "inner.n.x", "gone")
+        ),
         *((place, "takes header.NAME") for place in ("id", "header.", "body.", "header")),
         ("body&id=r", "not both"),
     ]:
