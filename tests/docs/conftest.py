@@ -1,4 +1,4 @@
-"""Fixtures for a reader who has installed Pawl, and follows a page in an empty folder."""
+"""Fixtures for following a page of the manual in a new folder."""
 
 import sys
 from pathlib import Path
@@ -6,19 +6,13 @@ from pathlib import Path
 import pytest
 
 sys.path[:0] = [str(Path(__file__).parent.parent / name) for name in ("e2e", "install")]
-pytest.register_assert_rewrite("harness", "reader")
+pytest.register_assert_rewrite("harness", "shell")
 
-from building import install  # noqa: E402
+from harness import Folder  # noqa: E402
 from reader import Reader  # noqa: E402
 
 
-@pytest.fixture(scope="session")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    install(folder)
-    return folder
-
-
 @pytest.fixture
-def reader(prefix, tmp_path):
-    return Reader(prefix, tmp_path)
+def reader(tmp_path):
+    with Reader(Folder(tmp_path)) as opened:
+        yield opened

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from harness import ROOT
 from markdown_it import MarkdownIt
+from shell import transcript
 
 
 @dataclass
@@ -25,11 +26,11 @@ class Block:
 
     @property
     def commands(self):
-        """Pairs of a command and the output that is shown for it, which is None in an `sh` block."""
+        """Pairs of a command and the lines that are shown under it, of which an `sh` block has none."""
         text = self.text.replace("\\\n", "")
         if self.kind == "console":
-            return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE)
-        return [(line, None) for line in text.splitlines() if line and not line.startswith("#")]
+            return transcript(text)
+        return [(line, []) for line in text.splitlines() if line and not line.startswith("#")]
 
 
 class Page:

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 from building import CACHE
-from harness import NEEDS_SOMEONE, script
+from harness import NEEDS_SOMEONE, ROOT
 from pages import BLOCKS, PAGES
 
 CHECKED = {"c", "cpp", "yaml", "json", "js", "sh", "console"}
@@ -74,9 +74,9 @@ def test_every_block_is_of_a_kind_that_is_checked_or_else_is_listed():
 
 @each("block", [block for block in blocks(*COMPILERS) if is_program(block)])
 def test_a_program_builds_and_runs(reader, block):
-    source = reader.write(f"program.{block.kind}", located(block))
-    reader.sh(f"{COMPILERS[block.kind]} {source} {FLAGS} -o program")
-    reader.sh("./program help" if "pawl_main" in block.text else "./program")
+    source = reader.save(f"program.{block.kind}", located(block))
+    reader.type(f"{COMPILERS[block.kind]} {source} {FLAGS} -o program")
+    reader.type("./program help" if "pawl_main" in block.text else "./program")
 
 
 FRAGMENTS = [block for block in blocks(*COMPILERS) if not is_program(block)]
@@ -85,19 +85,21 @@ FRAGMENTS = [block for block in blocks(*COMPILERS) if not is_program(block)]
 @pytest.mark.parametrize(("page", "kind"), sorted({(str(block.page), block.kind) for block in FRAGMENTS}))
 def test_the_fragments_of_a_page_compile_as_one_file_and_load_if_they_have_a_setup(reader, page, kind):
     text = "".join(located(block) for block in FRAGMENTS if (str(block.page), block.kind) == (page, kind))
-    source = reader.write(f"fragments.{kind}", "".join(f"#include <{name}>\n" for name in HEADERS) + text)
+    source = reader.save(f"fragments.{kind}", "".join(f"#include <{name}>\n" for name in HEADERS) + text)
     unused = "-Wno-unused-function -Wno-unused-const-variable"
-    reader.sh(f"{COMPILERS[kind]} -shared -fPIC {unused} {source} {FLAGS} -o fragments.so")
+    reader.type(f"{COMPILERS[kind]} -shared -fPIC {unused} {source} {FLAGS} -o fragments.so")
     if "pawl_setup" in text:
-        reader.sh("pawl handlers examples/triage/agent.yaml --plugin ./fragments.so")
+        reader.type("pawl handlers examples/triage/agent.yaml --plugin ./fragments.so")
 
 
 def check_tokens(reader, text):
     if CACHE["PAWL_SERVER"].upper() in ("OFF", "0", "NO", "FALSE"):
         pytest.skip("this build has no server")
     variables = "".join(f"{name}={name:x<16} " for name in re.findall(r"token_env: (\w+)", text))
-    serve = f"pawl serve --json --listen 127.0.0.1:0 --tokens {reader.write('tokens.yaml', text)}"
-    first = reader.sh(f'exec 3< <({variables}exec {serve}); read -r line <&3; echo "$line"; kill $!; wait $!')
+    serve = f"pawl serve --json --listen 127.0.0.1:0 --tokens {reader.save('tokens.yaml', text)}"
+    first = reader.type(
+        f'exec 3< <({variables}exec {serve}); read -r line <&3; echo "$line"; kill $!; wait $!'
+    )
     assert json.loads(first.splitlines()[0])["event"] == "listening"
 
 
@@ -109,7 +111,7 @@ def test_yaml_passes_pawl_check(reader, block):
         return check_tokens(reader, text)
     if not is_list and not re.search(r"^model:", text, re.MULTILINE):
         text += "model: model.yaml\n"
-    said = reader.sh(f"pawl check {reader.write('block.yaml', text)}")
+    said = reader.type(f"pawl check {reader.save('block.yaml', text)}")
     assert re.search("a good (policy|script)" if is_list else "a good agent", said)
 
 
@@ -120,15 +122,14 @@ def test_json_parses():
 
 @each("block", blocks("js"))
 def test_javascript_parses(reader, block):
-    reader.sh(f"node --check {reader.write('block.mjs', block.text)}")
+    reader.type(f"node --check {reader.save('block.mjs', block.text)}")
 
 
 def test_shell_commands_parse(reader):
-    commands = [(block, command) for block in blocks("sh", "console") for command, _ in block.commands]
-    assert {str(block) for block, _ in commands} == set(map(str, blocks("sh", "console")))
     for block in blocks("sh", "console"):
-        text = "\n".join(command for owner, command in commands if owner is block)
-        reader.sh(f"bash -n -c {shlex.quote(text)} {block}")
+        text = "\n".join(command for command, _ in block.commands)
+        assert text, f"{block} has no command"
+        reader.type(f"bash -n -c {shlex.quote(text)} {block}")
 
 
 def to_follow(page):
@@ -138,14 +139,24 @@ def to_follow(page):
 @each("page", [page for page in PAGES.values() if any(not block.file for block in to_follow(page))])
 def test_the_commands_of_a_page_work_in_order(reader, page):
     """The store starts with one finished turn, so that there is a RUN to look at."""
-    reader.sh("pawl run examples/triage/agent.yaml 'I was charged twice.'")
+    reader.type("pawl run examples/triage/agent.yaml 'I was charged twice.'")
     if str(page) == "README.md":
-        reader.model = TIDIER
+        reader.use_model(*TIDIER)
         (reader.folder / "cache").mkdir()
-    reader.follow(to_follow(page))
+    for block in to_follow(page):
+        if block.file:
+            reader.save(block.file, block.text)
+        for command, shown in [] if block.file else block.commands:
+            reader.follow(command, shown)
 
 
-TIDIER = script(
+def test_a_test_follows_each_example_that_shows_commands():
+    tests = "".join(file.read_text() for file in ROOT.glob("tests/e2e/test_*.py"))
+    shown = {block.page.path.parent.name for block in blocks("console") if block.page.is_example}
+    assert shown and shown <= set(re.findall(r'Readme\(\w+, "(\w+)"', tests))
+
+
+TIDIER = (
     {"user": "room", "call": {"name": "usage"}},
     {"tool": "usage", "result": "cache", "call": {"name": "clear_cache"}},
     {"say": "Done."},
@@ -161,19 +172,19 @@ def readme_example(kind):
 
 def test_the_readmes_agent_clears_the_cache_only_after_approval(reader):
     agent, (run, *rest) = readme_example("yaml")
-    reader.write(agent.file, agent.text)
-    reader.model = TIDIER
+    reader.save(agent.file, agent.text)
+    reader.use_model(*TIDIER)
     (reader.folder / "cache").mkdir()
-    reader.type(run)
+    reader.follow(run)
     assert (reader.folder / "cache").exists()
     for command in rest:
-        reader.type(command)
+        reader.follow(command)
     assert not (reader.folder / "cache").exists()
 
 
 def test_the_readmes_workflow_pays_once_and_only_after_approval(reader):
     source, (build, run, *rest) = readme_example("c")
-    reader.write(source.file, source.text)
-    reader.sh(build)
-    assert "Paying" not in reader.sh(run, codes=(NEEDS_SOMEONE,))
-    assert "".join(map(reader.type, rest)).count("Paying 70000 cents") == 1
+    reader.save(source.file, source.text)
+    reader.type(build)
+    assert "Paying" not in reader.type(run, codes=(NEEDS_SOMEONE,))
+    assert "".join(map(reader.follow, rest)).count("Paying 70000 cents") == 1
