@@ -299,6 +299,7 @@ static void a_write_that_is_acknowledged_has_taken_effect(void **state UNUSED)
         {NULL, "/api/workflows/echo/runs?id=", "", "{'a': [1]}", "completed", "{'a': [1]}"},
         {NULL, "/api/agents/ops/turns?id=", "", "{'message': 'Hi.', 'session': 't'}", "completed",
          "'Hello there.'"},
+        {NULL, "/api/agents/ops/runs?id=", "", "{'alert': 1}", "completed", "'Hello there.'"},
         {NULL, "/api/runs/turn/rerun?id=", "", "{'from': 2}", "completed"},
         {"ask", "/api/requests/", "/approve", "{'value': 'edited'}", "completed", "'edited'"},
         {"ask", "/api/requests/", "/reject", "{'reason': 'no'}", "failed"},
