@@ -109,12 +109,12 @@ static val serve_needs(scope *c, const keeper *k)
     return trip;
 }
 
-static const char *explain(arena *a, val trip)
+static const char *explain(arena *a, val trip, bool asking)
 {
     const char *name = val_str_or(val_get(trip, "budget"), "");
     const char *what = val_str_or(val_get(trip, "what"), "");
     long long numbers[] = {val_int_or(val_get(trip, "spent"), 0), val_int_or(val_get(trip, "limit"), 0),
-                           val_int_or(val_get(trip, "need"), 0)};
+                           val_int_or(val_get(trip, "need"), 0), val_int_or(val_get(trip, "add"), 0)};
     const char *texts[COUNT_OF(numbers)];
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         if (strcmp(what, "cost") == 0)
@@ -125,8 +125,9 @@ static const char *explain(arena *a, val trip)
     if (a->failed)
         return "";
     const char *text =
-        arena_printf(a, "budget \"%s\" has used %s of %s%s%s", name, texts[0], texts[1],
-                     numbers[2] > 0 ? ", and the next call may take " : "", numbers[2] > 0 ? texts[2] : "");
+        arena_printf(a, "budget \"%s\" has used %s of %s%s%s%s%s", name, texts[0], texts[1],
+                     numbers[2] > 0 ? ", and the next call may take " : "", numbers[2] > 0 ? texts[2] : "",
+                     asking ? "; approving adds " : "", asking ? texts[3] : "");
     return text ? text : "";
 }
 
@@ -146,14 +147,15 @@ static void grant(scope *c, const node *approval, val trip, int64_t amount)
 static void refuse(scope *c, const keeper *k, val trip, const char *why)
 {
     put_row(c, ROW_CREATE, "refused", "", 0);
-    scope_cancel_call(c->run, k->body, val_strf(&c->arena, "%s; %s", explain(&c->arena, trip), why));
+    scope_cancel_call(c->run, k->body, val_strf(&c->arena, "%s; %s", explain(&c->arena, trip, false), why));
     scope_wake_all(k->body->waiter);
 }
 
 static void ask_for_more(scope *c, const keeper *k, val trip)
 {
     arena *a = &c->arena;
-    question q = {WAIT_APPROVAL, "budget", explain(a, trip), trip, json_parse(a, slice_of(ANSWER_SCHEMA))};
+    question q = {WAIT_APPROVAL, "budget", explain(a, trip, true), trip,
+                  json_parse(a, slice_of(ANSWER_SCHEMA))};
     node *approval = interrupt_spawn(c, &q);
     while (approval && approval->waiter) {
         if (k->body->end && !approval->end) {
@@ -174,6 +176,15 @@ static void ask_for_more(scope *c, const keeper *k, val trip)
     else
         refuse(c, k, trip,
                val_failed(answer) ? val_failure_message(answer) : "the approval added nothing to it");
+}
+
+const char *budget_asked_for(arena *a, const request *q)
+{
+    val schema = val_get(q->about, "schema");
+    if (!schema || !val_key_is(q->about, "name", "budget") ||
+        !val_equal(schema, json_parse(a, slice_of(ANSWER_SCHEMA))))
+        return NULL;
+    return val_str_or(val_get(q->payload, "what"), NULL);
 }
 
 static val conclude(scope *c, const keeper *k)

@@ -7,10 +7,13 @@
 #pragma once
 
 #include "engine/scope/scope.h"
+#include "engine/shared/requests.h"
 
 /* `limits` is {"cost"?, "tokens"?, "time_ms"?}. */
 val budget_call(scope *c, const char *name, scope_fn fn, val input, val limits);
 val budget_draft(scope *c, val draft);
+/* The measure, such as "cost", of which a request asks for more. NULL if it is not a budget's. */
+const char *budget_asked_for(arena *a, const request *q);
 /* Charges at once, then waits while that leaves a budget overdrawn. */
 val budget_spend(scope *c, spend spent);
 

@@ -1,10 +1,13 @@
 /* Commands to runs: decisions, cancels and signals. The store settles which of several counts. */
+#include "engine/calls/budget.h"
+#include "engine/calls/meter.h"
 #include "engine/scope/call.h"
 #include "engine/shared/status.h"
 #include "sdk/host/mask.h"
 #include "sdk/report/report.h"
 #include "sdk/schema/schema.h"
 #include "sdk/value/reserved.h"
+#include "sdk/value/text.h"
 
 #include <string.h>
 
@@ -71,6 +74,31 @@ static store_op submit_decision(pawl_host *h, arena *a, const request *q, val de
     return host_submit(h, a, (store_submission){&note, 1, changes, REQUEST_CHANGES});
 }
 
+/* The answer to a budget may be text with a unit, as in an agent file. It is recorded as a number. */
+static val read_amount(arena *a, const char *measure_name, val answer)
+{
+    bool is_cost = strcmp(measure_name, MEASURE_NAMES[MEASURE_COST]) == 0;
+    bool is_time = strcmp(measure_name, MEASURE_NAMES[MEASURE_TIME]) == 0;
+    int64_t amount = val_int_or(answer, 0);
+    if (amount > 0 || val_failed(answer) || val_kind_of(answer) == VAL_OBJECT)
+        return answer;
+    if (val_kind_of(answer) == VAL_STR) {
+        slice text = val_slice(answer);
+        /* Without its sign, "2" would be a million times as much as 2. */
+        if (is_cost && val_str_or(answer, "")[0] == '$')
+            text_parse_money(text, &amount);
+        else if (is_time)
+            text_parse_duration(text, &amount);
+    }
+    if (amount > 0)
+        return val_int(a, amount);
+    return val_fail(a, "invalid", "expected %s, but found %s",
+                    is_cost   ? "text such as \"$0.50\", or a positive whole number of micro-dollars"
+                    : is_time ? "text such as \"10m\", or a positive whole number of milliseconds"
+                              : "a positive whole number of tokens",
+                    text_describe(a, answer));
+}
+
 static val decide(pawl_host *h, arena *a, const request *q, const char *state, const pawl_command_opts *d)
 {
     const char *id = val_get_str(q->about, "id");
@@ -78,15 +106,15 @@ static val decide(pawl_host *h, arena *a, const request *q, const char *state, c
     if (earlier || report_is_withdrawn(h, a, q))
         return too_late(h, a, q, earlier);
     val schema = val_get(q->about, "schema");
-    val misfit = val_failed(d->value) ? d->value
-                 : d->value && schema ? schema_validate(a, schema, d->value)
-                                      : NULL;
+    const char *measure_name = d->value ? budget_asked_for(a, q) : NULL;
+    val value = measure_name ? read_amount(a, measure_name, d->value) : d->value;
+    val misfit = val_failed(value) ? value : value && schema ? schema_validate(a, schema, value) : NULL;
     if (misfit)
         return val_fail(a, "invalid", "the value does not fit request %s: %s", id,
                         val_failure_message(misfit));
     bool late = report_is_overdue(h, q);
     val decision = late ? decision_new(a, id, "expired", NULL, NULL, NULL, host_now(h))
-                        : decision_new(a, id, state, d->by, d->reason, d->value, host_now(h));
+                        : decision_new(a, id, state, d->by, d->reason, value, host_now(h));
     if (val_failed(decision))
         return decision;
     store_op op = submit_decision(h, a, q, decision);

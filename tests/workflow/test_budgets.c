@@ -410,9 +410,9 @@ static void a_request_that_could_pass_the_cap_asks_first(void **state)
     pawl_host *host =
         host_for(budgeted(asks, (pawl_budget_opts){.cost = 50000}), &(pawl_test_opts){json(DEAR)});
     assert_int_equal(pawl_get_int(run_main(host, NULL), "cost"), 0);
-    assert_string_equal(
-        pawl_get_str(sole_request(host, "r"), "message"),
-        "budget \"job\" has used $0.000000 of $0.050000, and the next call may take $0.200000");
+    assert_string_equal(pawl_get_str(sole_request(host, "r"), "message"),
+                        "budget \"job\" has used $0.000000 of $0.050000, and the next call may take "
+                        "$0.200000; approving adds $0.150000");
     assert_output(decide_sole(host, "r", true, NULL), "'ok'");
 }
 

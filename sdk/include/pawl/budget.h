@@ -14,8 +14,8 @@ typedef struct {
 
 /* Runs `fn` as a scope under limits that its branches and child runs share. When one is reached, the approval
  * "budget" is asked outside the scope, with {"budget", "what", "limit", "spent", "need", "add"}. Approving
- * adds `add`, or the number that it gives as its value. Rejecting cancels the scope and returns its last
- * draft, or else fails with "budget". */
+ * adds `add`, or the amount that it gives as its value: a number in the units above, or text such as "$0.50"
+ * or "10m". Rejecting cancels the scope and returns its last draft, or else fails with "budget". */
 PAWL_API pawl_val pawl_budget(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val input,
                               const pawl_budget_opts *opts);
 /* Saves what the innermost budget of this run returns if it is refused more. */
