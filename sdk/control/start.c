@@ -6,6 +6,7 @@
 #include "sdk/flow/settings.h"
 #include "sdk/value/reserved.h"
 
+#include <pawl/agent.h>
 #include <string.h>
 
 val start_template(pawl_host *h, arena *a, const char *workflow, const char *name, val settings,
@@ -19,6 +20,9 @@ val start_template(pawl_host *h, arena *a, const char *workflow, const char *nam
     if (failure)
         return failure;
     *t = (run_template){workflow, name, settings_merge(a, h->app.settings, settings)};
+    const char *agent = val_str_or(val_get(val_get(t->settings, "agent"), "name"), NULL);
+    if (!name && agent && strcmp(workflow, PAWL_AGENT) == 0 && call_name_is_valid(agent))
+        t->name = agent;
     return val_failed(t->settings) ? t->settings : NULL;
 }
 

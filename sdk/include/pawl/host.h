@@ -51,7 +51,7 @@ typedef enum {
     PAWL_EVENT_DELTA,             /* value: text from a model, as it arrives */
     PAWL_EVENT_ASKED,             /* value: the request, as pawl_requests gives it */
     PAWL_EVENT_WARNING,           /* value: a line of text; `run` is NULL if it is about the store */
-    PAWL_EVENT_RESET,             /* the chunks of this attempt are void: it failed, or a check matched */
+    PAWL_EVENT_RESET,             /* this attempt's deltas are void: a failure, a cancel or a check */
     PAWL_EVENT_PROGRESS,          /* value: what a tool has to say while it works */
     PAWL_EVENT_LATER_ = INT32_MAX /* no event: later versions add kinds, so give a switch a default */
 } pawl_event_kind;
@@ -98,7 +98,7 @@ typedef struct {
     /* Letters, digits and `-_.:@+=`. If a run of the same workflow and name has it, that run is meant, and
      * its input must be equal to this one unless this one is NULL. */
     const char *id;
-    const char *name;  /* for lists, in place of the workflow's */
+    const char *name;  /* for lists, in place of the workflow's or the agent's */
     pawl_val settings; /* an object, laid over those of pawl_set_setting */
     PAWL_RESERVED;
 } pawl_start_opts;
