@@ -1,8 +1,6 @@
 /* Research under a budget: a model splits a topic into questions, branches answer them from the text files
  * in ./notes, and the model sums up. If the budget runs out, a person can add to it or take the draft.
- *
- *     research run research --input '{"topic": "ratchets", "cents": 50}'
- */
+ * README.md has the commands. */
 #include <pawl/pawl.h>
 
 #include <glob.h>

@@ -151,7 +151,7 @@ def test_the_commands_of_a_page_work_in_order(reader, page):
 
 
 def test_a_test_follows_each_example_that_shows_commands():
-    tests = "".join(file.read_text() for file in ROOT.glob("tests/e2e/test_*.py"))
+    tests = "".join(file.read_text() for file in ROOT.glob("tests/*/test_*.py"))
     shown = {block.page.path.parent.name for block in blocks("console") if block.page.is_example}
     assert shown and shown <= set(re.findall(r'Readme\(\w+, "(\w+)"', tests))
 

@@ -22,7 +22,9 @@ def tripped(pawl, folder, measure):
         ("tokens", ['"$2"', '"10m"', "0", "[]"], "a positive whole number of tokens", "500", 500),
     ],
 )
-def test_an_amount_may_have_its_unit_and_a_wrong_one_decides_nothing(pawl, folder, measure, wrong, hint, right, added):
+def test_an_amount_may_have_its_unit_and_a_wrong_one_decides_nothing(
+    pawl, folder, measure, wrong, hint, right, added
+):
     request = tripped(pawl, folder, measure)
     for value in wrong:
         assert hint in pawl("approve", request, f"--value={value}", code=BAD_INPUT).stderr

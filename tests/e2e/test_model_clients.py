@@ -1,10 +1,9 @@
 """Custom model clients on the real host: client_plugin.c, and the example."""
 
 import json
-import shutil
 
 import pytest
-from harness import BUILD, CANCELLED, NEEDS_SOMEONE, ROOT, finish, tool, wait_until
+from harness import BUILD, CANCELLED, NEEDS_SOMEONE, finish, tool, wait_until
 
 PLUGIN = str(BUILD / "tests/e2e/client_plugin.so")
 RUN = "run", "agent.yaml", "Go.", "--id", "r"
@@ -91,13 +90,3 @@ def test_a_missing_client_waits_until_the_plugin_is_given(pawl, folder):
     assert '"playback": this program has none of that name; is a --plugin' in pawl("show", "r").stdout
     pawl("approve", pawl.request())
     assert pawl.json("resume", "r", *WITH_PLUGIN)["output"] == "Here."
-
-
-def test_the_example_answers_and_a_long_session_is_trimmed_for_it(pawl, folder):
-    shutil.copy(ROOT / "examples/faq/agent.yaml", folder.path)
-    options = "--session", "s", "--plugin", str(BUILD / "examples/faq_plugin.so")
-    first = pawl.json("run", "agent.yaml", "When do you open?" + " hm" * 180, *options)
-    assert (first["output"], first["tokens"]) == ("We open at 9:00 and close at 17:00.", 184 + 8)
-    second = pawl("run", "agent.yaml", "How many books can I borrow?" + " hm" * 20, *options)
-    assert "You may borrow ten books for three weeks." in second.stdout
-    assert 'does not fit "faq"' in second.stderr

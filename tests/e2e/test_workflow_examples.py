@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from harness import BUILD, FAILED, NEEDS_SOMEONE, ROOT, Program
+from readme import Readme
 
 
 @pytest.fixture
@@ -50,14 +51,23 @@ def test_a_retry_of_a_rejected_order_charges_and_asks_again(order, folder):
     assert world(folder) == [("charge", 60000), ("charge", 60000), ("refund", 60000)]
 
 
-def test_research_goes_on_when_its_budget_is_raised(research):
-    report = research.json(*run("research", topic="ratchets", cents=5), code=NEEDS_SOMEONE)
-    assert [wait["payload"]["spent"] for wait in report["waiting"] if wait["kind"] == "approval"] == [50000]
-    research("approve", research.request())
-    output = research.json("resume", "r")["output"]
-    notes = (ROOT / "examples/research/notes/ratchets.txt").read_text().splitlines()
-    assert [finding["answer"] for finding in output["findings"]] == notes
-    assert "summary" in output
+def replies(pawl):
+    calls = pawl.json("show", "ratchets", "--full")["calls"]
+    return [call for call in calls if call["kind"] == "model" and call["state"] == "done"]
+
+
+def test_research_goes_on_when_its_budget_is_raised_and_pays_for_nothing_twice(pawl, folder):
+    with Readme(folder, "research") as readme:
+        readme.follow(until="request=")
+        paid = replies(pawl)
+        assert len(paid) == 5
+        readme.follow()
+    assert len(replies(pawl)) == 8
+    assert all(reply in replies(pawl) for reply in paid)
+    report = pawl.json("show", "ratchets")
+    notes = (folder / "notes/ratchets.txt").read_text().splitlines()
+    assert [finding["answer"] for finding in report["output"]["findings"]] == notes
+    assert report["cost"] == 80000
 
 
 def test_research_gives_its_draft_when_it_is_refused_more(research):

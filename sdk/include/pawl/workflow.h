@@ -41,7 +41,7 @@ PAWL_API pawl_val pawl_loop(pawl_ctx *c, const char *name, pawl_fn fn, pawl_val 
 /* Clears the sticky error and returns it. NULL if there is none, or it is a cancel, halt or restore. */
 PAWL_API pawl_val pawl_catch(pawl_ctx *c);
 /* Calls `fn` when this scope's function returns or its run leaves memory, last first. It is for freeing
- * what the function holds: `fn` must not call Pawl. */
+ * what the function holds: `fn` must not call Pawl, and `data` must not point to the function's stack. */
 PAWL_API void pawl_defer(pawl_ctx *c, void (*fn)(void *data), void *data);
 /* A local is seen by this scope and those inside it. Reading one that was never set gives null. */
 PAWL_API void pawl_set_local(pawl_ctx *c, const char *name, pawl_val value);
