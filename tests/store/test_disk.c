@@ -162,8 +162,9 @@ static void a_string_of_512_bytes_is_stored_once_and_a_shorter_one_is_not(NO_STA
 {
     for (size_t len = 511; len <= 512; len++) {
         store_record same[1000];
+        /* Two strings take turns, since a record that ends as the one before it does shares that end. */
         for (size_t i = 0; i < COUNT_OF(same); i++)
-            same[i] = *record(long_body(1, len));
+            same[i] = *record(long_body(1 + i % 2, len));
         size_t before = data_bytes();
         store_command command = {COMMAND_START, text("%zu", len), .workflow = "flow", .records = same,
                                  .record_count = COUNT_OF(same)};
