@@ -3,6 +3,7 @@
 #include "journal/base/check.h"
 #include "journal/base/limits.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -31,8 +32,18 @@ typedef ucontext_t place;
 /* The guard is a whole page on every kernel, and wide enough for frames built without stack probes. */
 enum { GUARD_BYTES = 64 * 1024, MAPPED_BYTES = GUARD_BYTES + LIMIT_STACK_BYTES, MOST_SPARE = 1024 };
 
+/* C++ keeps the exceptions that are being handled for each thread, in this form. Were they shared, `throw;`
+ * after a durable call could rethrow another fiber's. The function is NULL in a process with no C++. */
+typedef struct exceptions {
+    void *caught;
+    unsigned uncaught;
+} exceptions;
+__attribute__((weak)) exceptions *cxx_exceptions(void) __asm__("__cxa_get_globals");
+static _Atomic(exceptions_fn) thread_exceptions = cxx_exceptions;
+
 struct fiber {
     place inside, outside;
+    exceptions others; /* its own while it is suspended, and the thread's while it runs */
     char *stack;
     void (*entry)(void *data);
     void *data;
@@ -162,6 +173,7 @@ fiber *fiber_new(fiber_pool *pool, void (*entry)(void *data), void *data)
     pool->live_count++;
     f->entry = entry;
     f->data = data;
+    f->others = (exceptions){0};
 #ifdef WITH_TSAN
     f->thread = __tsan_create_fiber(0);
 #endif
@@ -169,8 +181,25 @@ fiber *fiber_new(fiber_pool *pool, void (*entry)(void *data), void *data)
     return f;
 }
 
+void fiber_find_exceptions_with(exceptions_fn fn)
+{
+    exceptions_fn none = NULL;
+    atomic_compare_exchange_strong(&thread_exceptions, &none, fn);
+}
+
+static void swap_exceptions(fiber *f, exceptions_fn fn)
+{
+    if (!fn)
+        return;
+    exceptions *current = fn(), kept = *current;
+    *current = f->others;
+    f->others = kept;
+}
+
 void fiber_resume(fiber *f)
 {
+    exceptions_fn find_exceptions = thread_exceptions;
+    swap_exceptions(f, find_exceptions);
 #ifdef WITH_ASAN
     void *fake_stack = NULL;
     __sanitizer_start_switch_fiber(&fake_stack, f->stack, LIMIT_STACK_BYTES);
@@ -183,6 +212,7 @@ void fiber_resume(fiber *f)
 #ifdef WITH_ASAN
     __sanitizer_finish_switch_fiber(fake_stack, NULL, NULL);
 #endif
+    swap_exceptions(f, find_exceptions);
 }
 
 void fiber_yield(fiber *f)

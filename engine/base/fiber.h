@@ -21,3 +21,8 @@ void fiber_yield(fiber *f);                             /* from inside `f` */
 bool fiber_guards(const fiber *f, const void *address); /* true just past the end of its stack */
 void fiber_free(fiber_pool *pool, fiber *f);
 void fiber_pool_free(fiber_pool *pool);
+
+/* Each fiber has its own C++ exceptions. A C++ library that is loaded late must give its __cxa_get_globals,
+ * which may be NULL. The first one counts. */
+typedef struct exceptions *(*exceptions_fn)(void);
+void fiber_find_exceptions_with(exceptions_fn fn);

@@ -1,5 +1,6 @@
 #include "sdk/app/plugins.h"
 
+#include "engine/base/fiber.h"
 #include "sdk/flow/step.h"
 
 #include <dlfcn.h>
@@ -37,6 +38,7 @@ pawl_setup_fn plugin_open(const char *path, problem *p)
         explain_refusal(path, dlerror(), p);
         return NULL;
     }
+    fiber_find_exceptions_with((exceptions_fn)dlsym(library, "__cxa_get_globals"));
     pawl_setup_fn setup = (pawl_setup_fn)dlsym(library, "pawl_setup");
     if (!setup)
         problem_set(p, "%s is no plugin: it must define `void pawl_setup(pawl_app *app)`", path);

@@ -62,7 +62,7 @@ LIBRARIES = {
 ENGINE_MAY_CALL = r"""(str|mem)[a-z]+ bcmp v?snprintf qsort(_r)? (m|c|re)alloc free fmin fmax errno_location
                       cJSON_\w+ msgpack_\w+ sodium_(bin2base64|base64_encoded_len)"""
 ENGINE_EXCEPTIONS = {
-    "engine/base/fiber.c": r"mmap(64)? mprotect munmap (get|make|swap|set)context",  # stacks
+    "engine/base/fiber.c": r"mmap(64)? mprotect munmap (get|make|swap|set)context cxa_get_globals",
     "engine/value/json_parse.c": r"pthread_mutex_(un)?lock",  # cJSON's parser writes to a global
 }
 FROM_THE_COMPILER = r"_GLOBAL_OFFSET_TABLE_|__(\w+san|sanitizer|gcov|llvm|stack_chk|tls|aarch64|start|stop)_"
