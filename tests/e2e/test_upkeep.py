@@ -7,9 +7,10 @@ import random
 import shutil
 import subprocess
 import sys
+import tarfile
 
 import pytest
-from harness import BAD_INPUT, FAILED, NEEDS_SOMEONE, Program, finish, plan, script, wait_until
+from harness import BAD_INPUT, FAILED, NEEDS_SOMEONE, ROOT, Program, finish, plan, script, wait_until
 
 DATA = ".pawl/data.mdb"
 
@@ -46,9 +47,22 @@ def test_gc_goes_by_age_and_status_and_a_dry_run_removes_nothing(app):
     assert app.json("verify") == {"runs": 0, "records": 0, "rows": 0, "damage": []}
 
 
+def test_gc_with_no_age_keeps_thirty_days(app, folder):
+    """The runs of the released store are from 2020."""
+    with tarfile.open(ROOT / "tests/release/format1/fixture.tar.xz") as archive:
+        for entry in archive:
+            folder.write(entry.name.replace("store/", ".pawl/"), archive.extractfile(entry).read())
+    run(app, "today")
+    old = app.json("gc", "--older-than", "30d", "--dry-run")["runs"]
+    assert 0 < old < app.json("gc", "--older-than", "0s", "--dry-run")["runs"]
+    said = app("gc").stdout
+    assert f"Removed {old} runs." in said and "Runs of the last 30d stay" in said
+    assert "today" in ids(app) and "cancelled" not in ids(app)
+
+
 @pytest.mark.parametrize(
     "arguments",
-    [(), ("--older-than", "30"), ("--older-than", "6M"), ("--older-than", "0s", "--status", "waiting")],
+    [("--older-than", "30"), ("--older-than", "6M"), ("--older-than", "0s", "--status", "waiting")],
 )
 def test_gc_does_not_guess(app, arguments):
     run(app, "r")

@@ -3,6 +3,8 @@
 #include "sdk/value/text.h"
 #include "workers/cli/commands/commands.h"
 
+#define USUAL_AGE "30d"
+
 static int64_t count_of(val result, const char *key)
 {
     return val_int_or(val_get(result, key), 0);
@@ -37,12 +39,9 @@ static void put_family(const char *root, size_t runs, void *data)
 
 static int gc(cli *c)
 {
-    const char *age = cli_value(c, "older-than");
+    const char *given = cli_value(c, "older-than"), *age = given ? given : USUAL_AGE;
     pawl_gc_opts opts = {
         .status = cli_value(c, "status"), .dry_run = cli_value(c, "dry-run") != NULL, .data = c};
-    if (!age)
-        return cli_fail(c, CODE_USAGE,
-                        "say what to keep, as in --older-than 30d; 0s removes all that has ended");
     if (text_may_mean_months(slice_of(age)))
         return cli_fail(c, CODE_USAGE,
                         "--older-than %s could be minutes or months; write min, or give days as in 30d", age);
@@ -51,7 +50,10 @@ static int gc(cli *c)
     opts.removed = opts.dry_run && !c->json ? put_family : NULL;
     if (!cli_open(c, NULL))
         return CODE_USAGE;
-    return put_removed(c, pawl_gc(c->host, &opts), opts.dry_run ? "Would remove" : "Removed");
+    int code = put_removed(c, pawl_gc(c->host, &opts), opts.dry_run ? "Would remove" : "Removed");
+    if (code == CODE_OK && !given && !c->json)
+        pen_line(&c->out, INK_PLAIN, "Runs of the last " USUAL_AGE " stay; --older-than gives another age.");
+    return code;
 }
 
 static int forget(cli *c)
@@ -76,7 +78,7 @@ static int discard(cli *c)
 }
 
 static const cli_option GC_OPTIONS[] = {
-    {"older-than", "TIME", "only runs that ended this long ago, such as 30d"},
+    {"older-than", "TIME", "only runs that ended this long ago (default: " USUAL_AGE "; 0s is any age)"},
     {"status", "STATUS", "only completed, failed or cancelled ones"},
     {"dry-run", NULL, "list them, and remove nothing"},
     {NULL}};
