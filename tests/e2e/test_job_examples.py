@@ -6,7 +6,7 @@ import struct
 import time
 
 import pytest
-from harness import BUILD, ROOT, wait_until
+from harness import BAD_INPUT, BUILD, ROOT, wait_until
 from readme import Readme
 
 DAY = 86_400
@@ -94,6 +94,11 @@ def test_no_brief_is_set_outside_a_session_or_by_words_that_are_not_understood(p
     for said in "brief me at 7 pm", "don't brief me at 7", "brief me at 24", "brief me at 7:5":
         assert desk(said, "--session", "ana").startswith("I can give")
     assert pawl.json("schedules") == []
+
+
+def test_check_does_not_take_tokens_for_a_policy(pawl):
+    said = pawl("check", ROOT / "examples/ops/tokens.yaml", code=BAD_INPUT).stderr
+    assert "tokens.yaml:2: these are a server's tokens" in said
 
 
 def test_check_counts_the_tools_of_a_plugin(pawl, desk):

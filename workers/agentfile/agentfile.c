@@ -282,6 +282,12 @@ static bool is_script(const node *root)
     return val_get(first, "say") || val_get(first, "call") || val_get(first, "fail");
 }
 
+static bool is_tokens(const node *root)
+{
+    val first = val_kind_of(root->value) == VAL_LIST ? val_at(root->value, 0) : NULL;
+    return val_get(first, "token") || val_get(first, "token_env");
+}
+
 /* NULL unless `path` is a plugin.json, or a folder that has one. */
 static const char *skill_folder(arena *a, const char *path)
 {
@@ -303,6 +309,8 @@ val agentfile_check(arena *a, const char *path)
     val failure = document_read(a, path, &root);
     if (failure)
         return failure;
+    if (is_tokens(root))
+        return node_fail(a, root, "these are a server's tokens, which `serve --tokens` checks as it starts");
     if (is_script(root)) {
         val model = key_check_model(a, root, val_object(a, "provider", val_str(a, "script"), NULL), root);
         return val_failed(model) ? model : val_object(a, "script", val_get(model, "rules"), NULL);
