@@ -100,6 +100,7 @@ def test_it_offers_the_commands_and_options_that_help_lists(typed, options_by_co
         ("pawl --json --store x canc\t", "pawl --json --store x cancel "),
         ("pawl ls --sta\t", "pawl ls --status "),
         ("pawl ls --status in\t", "pawl ls --status in_doubt "),
+        ("pawl gc --status f\t", "pawl gc --status failed "),
         ("pawl ls --status=in\t", "pawl ls --status=in_doubt "),
         ("true; pawl ls --status canc\t", "true; pawl ls --status cancelled "),
         ("pawl ls --sta --json" + "\x02" * 7 + "\t", "pawl ls --status --json"),
@@ -110,6 +111,7 @@ def test_it_offers_the_commands_and_options_that_help_lists(typed, options_by_co
         # Nothing fits these.
         ("pawl run a.yaml my\t", "pawl run a.yaml my"),
         ("pawl ls my\t", "pawl ls my"),
+        ("pawl gc --status wai\t", "pawl gc --status wai"),
         ("pawl ls -- --sta\t", "pawl ls -- --sta"),
         ("pawl ls --json=\t", "pawl ls --json="),
         ("pawl nonsense canc\t", "pawl nonsense canc"),

@@ -15,7 +15,7 @@ enum { MOST_NAMES = 64 };
 const cli_option GLOBAL_OPTIONS[] = {
     {"store", "PLACE", "a folder or a postgres:// URL (default: $PAWL_STORE, else ./.pawl)"},
     {"json", NULL, "print JSON"},
-    {"plugin", "FILE", "load workflows from a shared object; may be repeated", .repeats = true},
+    {"plugin", "FILE", "load workflows, tools, handlers and checks in C; may be repeated", .repeats = true},
     {"help", NULL, "describe the command", .repeats = true},
     {"version", NULL, "print the version"},
     {NULL}};

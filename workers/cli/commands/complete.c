@@ -162,7 +162,7 @@ static void offer_values(cli *c, const typed_line *t, slice name)
             offer(c, t, (*command)->summary ? (*command)->name : NULL);
     else if (is(name, "STATUS"))
         for (run_status status = RUN_QUEUED; status < RUN_STATUS_COUNT; status++)
-            offer(c, t, status_name(status));
+            offer(c, t, t->command != &GC_COMMAND || status_ended(status) ? status_name(status) : NULL);
     else if (is(name, "RUN") && open_store(c, t))
         offer_members(c, t, pawl_runs(c->host, &(pawl_runs_opts){.limit = NEWEST_RUNS}), "id");
     else if (is(name, "REQUEST") && open_store(c, t))

@@ -164,7 +164,7 @@ static int serve(cli *c)
 
 static const cli_option OPTIONS[] = {
     {"listen", "HOST:PORT", "where to listen (default: 127.0.0.1:7295; port 0 takes a free one)"},
-    {"tokens", "FILE", "more tokens, each with a name, and perhaps read-only"},
+    {"tokens", "FILE", "more tokens, each with a name, and perhaps only for reading or for starting runs"},
     {"allow-host", "NAME", "also answer to this name, such as a reverse proxy's", true},
     {"idle-timeout", "TIME", "how long a client may take to send a request (default: 30s)"},
     QUIET_OPTION,

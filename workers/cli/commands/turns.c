@@ -122,7 +122,7 @@ static int handlers(cli *c)
 }
 
 static const cli_option SESSIONS_OPTIONS[] = {
-    {"limit", "N", "only the N last used; with NAME, the log of its last N turns"}, {NULL}};
+    {"limit", "N", "only the N last used; with SESSION, the log of its last N turns"}, {NULL}};
 static const cli_option HANDLERS_OPTIONS[] = {PROFILE_OPTION, MODEL_OPTION, {NULL}};
 
 const cli_command SESSIONS_COMMAND = {
