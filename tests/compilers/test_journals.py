@@ -2,22 +2,14 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from harness import BUILD, ROOT, cache_of
 
 HERE = Path(__file__).parent
-SOURCE = HERE.parent.parent
-BUILD = Path(os.environ["PAWL_BUILD"])
-
-
-def cache_of(build):
-    return dict(re.findall(r"^(\w+):\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
-
-
 CACHE = cache_of(BUILD)
 
 
@@ -45,10 +37,10 @@ def programs(tmp_path_factory):
     built = tmp_path_factory.mktemp(other)
     cmake = CACHE["CMAKE_COMMAND"]
     options = [f"-DCMAKE_C_COMPILER={other}", "-DPAWL_TESTS=OFF", "-DCMAKE_BUILD_TYPE=None"]
-    call(cmake, "-S", SOURCE, "-B", built, "-G", CACHE["CMAKE_GENERATOR"], *options)
+    call(cmake, "-S", ROOT, "-B", built, "-G", CACHE["CMAKE_GENERATOR"], *options)
     call(cmake, "--build", built, "--target", "pawl_shared", "--parallel", "2")
     linking = [f"-L{built}", f"-Wl,-rpath,{built}", "-lpawl"]
-    call(other, "-O2", f"-I{SOURCE}/sdk/include", HERE / "dice.c", "-o", built / "dice", *linking)
+    call(other, "-O2", f"-I{ROOT}/sdk/include", HERE / "dice.c", "-o", built / "dice", *linking)
     return BUILD / "tests/compilers/dice", built / "dice"
 
 

@@ -27,6 +27,11 @@ cat
 """
 
 
+def cache_of(build):
+    """The CMake variables of a build folder."""
+    return dict(re.findall(r"^(\w+):\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
+
+
 def wait_until(condition, pause=0.01):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):

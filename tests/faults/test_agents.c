@@ -32,7 +32,10 @@ static void an_agent_file_is_read_whole_or_not_at_all(void **state UNUSED)
 {
     glob_t found = {0};
     trial_begin(&(story){0}, ON_KIT);
-    assert_int_equal(glob(SOURCE_DIR "/examples/*/agent.yaml", 0, NULL, &found), 0);
+    assert_int_equal(glob(SOURCE_DIR "/examples/{assistant,drafts,tidy,triage,weather}/agent.yaml",
+                          GLOB_BRACE, NULL, &found),
+                     0);
+    assert_int_equal(found.gl_pathc, 5); /* the others need a plugin to be built beside them */
     for (size_t i = 0; i < found.gl_pathc; i++)
         sweep_file(found.gl_pathv[i], READINGS / 3);
     globfree(&found);
@@ -42,6 +45,8 @@ static void an_agent_file_is_read_whole_or_not_at_all(void **state UNUSED)
                              "queue: {name: gpu, limit: 2}\n"
                              "budget: {tokens: 5000, time: 1h30m}\n"
                              "policy: [{request: 'pay*', action: reject, reason: no}]\n"
+                             "openers: [{name: hello, reply: Hello.}]\n"
+                             "handlers: [{name: echo, match: '^say (?<it>.+)', reply: '{{it}}'}]\n"
                              "checks: [{name: rude, hook: pre_response, match: 'dar+n'}]\n"
                              "notify: [{command: ['true'], events: [failed]}]\n"
                              "schedules: [{name: brief, cron: 30 8 * * mon-fri, message: Go.}]\n");

@@ -6,12 +6,7 @@ import re
 import subprocess
 
 import pytest
-from harness import BUILD
-
-
-def cache_of(build):
-    return dict(re.findall(r"^(\w+):\w+=(.*)$", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
-
+from harness import BUILD, cache_of
 
 CACHE = cache_of(BUILD)
 SANITIZE = f"-fsanitize={CACHE['PAWL_SANITIZE']}" if CACHE["PAWL_SANITIZE"] else ""

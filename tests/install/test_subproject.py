@@ -8,8 +8,8 @@ import shutil
 import subprocess
 
 import pytest
-from building import CACHE, CMAKE, cache_of, plain_build_only
-from harness import BUILD, ROOT
+from building import CACHE, CMAKE, plain_build_only
+from harness import BUILD, ROOT, cache_of
 
 pytestmark = plain_build_only
 

@@ -1,12 +1,11 @@
 """Runs the compilers of the build, and other tools, outside CMake."""
 
-import re
 import subprocess
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, cache_of
 
 HEADERS = ROOT / "sdk/include"
-CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+CACHE = cache_of(BUILD)
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 CC = [CACHE["CMAKE_C_COMPILER"], "-std=c11", *WARNINGS]
 CXX = [CACHE["CMAKE_CXX_COMPILER"], "-std=c++17", "-xc++", *WARNINGS]
