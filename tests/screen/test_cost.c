@@ -104,6 +104,7 @@ static void making_a_screen_and_checking_a_kilobyte_each_take_under_a_millisecon
 {
     if (is_sanitized())
         skip();
+    skip_if_emulated("it is about the speed of a real processor");
     enum { ROUNDS = 500 };
     uint64_t seed = 16;
     val checks = usual_checks(DEFAULT_CHECKS);

@@ -107,6 +107,8 @@ static void a_command_wakes_its_owner_in_another_process(NO_STATE)
     assert_int_equal(wait_for(child), 0);
 }
 
+#define NO_ROBUST_MUTEX "qemu has no robust mutexes, so a killed writer keeps LMDB's lock"
+
 static slice step_body(uint64_t position)
 {
     return long_body(position, position % 7 * 150);
@@ -126,6 +128,7 @@ static void count_steps_for_ever(void)
 
 static void a_kill_loses_no_reported_commit_and_splits_none(NO_STATE)
 {
+    skip_if_emulated(NO_ROBUST_MUTEX);
     uint64_t seed = 1;
     start("a");
     assert_ok(change((row_change){ROW_PUT, .row.key = "n/1"}));
@@ -168,6 +171,7 @@ static void read_for_ever(void)
 
 static void a_writer_holds_up_no_reader_and_if_killed_no_writer(NO_STATE)
 {
+    skip_if_emulated(NO_ROBUST_MUTEX);
     start("a");
     pid_t child = spawn(write_for_ever);
     hear_child();
@@ -272,6 +276,7 @@ static void start_runs_for_ever(void)
 
 static void a_compacted_copy_taken_under_load_is_a_store(NO_STATE)
 {
+    skip_if_emulated(NO_ROBUST_MUTEX);
     const char *copy = make_scratch_folder(&fx.arena);
     pid_t child = spawn(start_runs_for_ever);
     hear_child();

@@ -116,6 +116,7 @@ static void death_by_a_signal_leaves_a_once_program_in_doubt(void **state)
 static void a_program_that_cannot_start_says_why(void **state)
 {
     (void)state;
+    skip_if_emulated("under qemu, posix_spawn cannot report that the exec failed");
     run("echo x >plain; echo x >bare; printf '#!/bin/sh\\r\\n' >crlf; chmod +x bare crlf", "");
     const struct {
         const char *command, *words;
