@@ -50,7 +50,7 @@ static void load(run *r, const claimed_run *claimed, const run_detail *detail)
         check_tree(r, r->arena.failed ? TREE_NO_MEMORY : TREE_MALFORMED);
         return;
     }
-    if (val_int_or(start[START_EDITION], FIRST_EDITION) > LATEST_EDITION) {
+    if (record_edition_is_later(start[START_EDITION])) {
         run_refuse_newer(r);
         return;
     }

@@ -21,6 +21,11 @@ typedef enum {
  * its ids are derived. A START that names none is of the first. */
 enum { FIRST_EDITION = 1, LATEST_EDITION = 1 };
 
+static inline bool record_edition_is_later(val edition)
+{
+    return val_int_or(edition, FIRST_EDITION) > LATEST_EDITION;
+}
+
 /* Ends a sentence about a run that holds what this version does not know. */
 #define OF_NEWER_PAWL "was written by a newer Pawl; upgrade Pawl"
 

@@ -114,10 +114,13 @@ static node *node_new(tree *t, uint64_t id, const store_record *begin)
     return n;
 }
 
-static tree_result apply_start(tree *t, const store_record *record)
+static tree_result apply_start(tree *t, arena *scratch, const store_record *record)
 {
     if (t->root)
         return TREE_MALFORMED;
+    /* Whoever resumes a run unpacks its START anyway, and asks for itself. */
+    if (t->whole && record_edition_is_later(record_field(scratch, record->body, START_EDITION)))
+        return TREE_NEWER;
     t->root = node_new(t, 0, record);
     return t->root ? TREE_OK : TREE_NO_MEMORY;
 }
@@ -292,7 +295,7 @@ tree_result tree_apply(tree *t, arena *scratch, const store_record *record)
     t->applied_bytes += weight(record);
     switch (type) {
     case RECORD_START:
-        return apply_start(t, record);
+        return apply_start(t, scratch, record);
     case RECORD_BEGIN:
         return apply_begin(t, record, fields);
     case RECORD_END:

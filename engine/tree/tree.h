@@ -51,7 +51,7 @@ typedef struct {
 typedef enum {
     TREE_OK,
     TREE_MALFORMED,
-    TREE_NEWER, /* a type of record, kind of call or flag that this version does not know */
+    TREE_NEWER, /* a type of record, kind of call, flag or edition that this version does not know */
     TREE_NO_MEMORY
 } tree_result;
 

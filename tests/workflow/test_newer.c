@@ -66,6 +66,28 @@ static void a_run_of_a_later_edition_is_not_driven(void **state UNUSED)
     arena_free(&a);
 }
 
+static void a_run_of_a_later_edition_is_not_gone_over_again(void **state UNUSED)
+{
+    arena a = {0};
+    pawl_host *host = host_for(asks_then_writes, NULL);
+    const char *fields = pawl_as_str(pawl_strf("[null, null, null, %d]", LATEST_EDITION + 1));
+    const outcome failed = {val_fail(&a, "broken", "no luck")};
+    const store_record records[] = {record_of(&a, RECORD_START, fields),
+                                    record_of(&a, RECORD_BEGIN, "[1, 0, 1, 1, 'write', 'before']"),
+                                    {RECORD_END, 1, record_end_body(&a, 1, &failed)},
+                                    {RECORD_END, 1, record_end_body(&a, 0, &failed)}};
+    const store_command start = {COMMAND_START,      "r",
+                                 .workflow = "main", .records = records,
+                                 COUNT_OF(records),  .past = &(store_past){RUN_FAILED, 1, 1, 1}};
+    assert_int_equal(host_submit(host, &a, (store_submission){&start, 1}).result, STORE_OK);
+    assert_mentions(pawl_failure_message(pawl_retry(host, "r", NULL)), "was written by a newer Pawl");
+    assert_mentions(pawl_failure_message(pawl_rerun(host, "r", 1, NULL)), "was written by a newer Pawl");
+    run_info after;
+    assert_null(host_find_run(host, &a, "r", &after));
+    assert_int_equal(after.position, COUNT_OF(records));
+    arena_free(&a);
+}
+
 static void a_command_of_an_unknown_type_stays_unread(void **state UNUSED)
 {
     arena a = {0};
@@ -106,6 +128,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_run_with_something_unknown_is_quarantined_as_it_is),
         RIG_TEST(a_run_of_a_later_edition_is_not_driven),
+        RIG_TEST(a_run_of_a_later_edition_is_not_gone_over_again),
         RIG_TEST(a_command_of_an_unknown_type_stays_unread),
         RIG_TEST(further_fields_members_and_notes_are_passed_over),
     };
