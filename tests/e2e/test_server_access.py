@@ -81,6 +81,24 @@ def test_a_start_only_token_may_post_a_webhook_and_do_nothing_else(serve, folder
         server.post(path, status=201, token=sender)
 
 
+def test_a_start_only_token_learns_nothing_of_what_a_run_holds_by_posting_again(serve, folder):
+    sender = "a-token-that-only-starts"
+    tokens = folder.write("tokens.yaml", [{"name": "monitor", "token": sender, "start_only": True}])
+    server = serve(folder.agent(), "--tokens", tokens)
+    for path, body, status, member in [
+        ("/api/agents/helper/runs", "Hello.", "completed", "output"),
+        ("/api/workflows/plan/runs", [{"ask": 1}], "waiting", "waiting"),
+        ("/api/workflows/plan/runs", [{"llm": "with no model"}], "failed", "error"),
+    ]:
+        run = server.post(f"{path}?key_from=body", body, status=201, token=sender)["id"]
+        server.reach(status, run)
+        assert server.post(f"{path}?key_from=body", body)[member]
+        told = server.post(f"{path}?key_from=body", body, token=sender)
+        assert (told["id"], told["status"], told["withheld"]) == (run, status, True)
+        assert (told["output"], told["error"], told["waiting"]) == (None, None, [])
+        assert not {"input", "session"} & set(told)
+
+
 def test_only_known_hosts_and_origins_are_answered(serve):
     server = serve("--allow-host", "pawl.example.com")
     for host in ("localhost", "LOCALHOST:9", "[::1]:80", "pawl.example.com", "pawl.example.com:8443"):

@@ -433,7 +433,7 @@ components:
         input: {}
         output: {}
         error: {oneOf: [{type: 'null'}, {$ref: '#/components/schemas/Failure'}]}
-        withheld: {type: boolean, description: 'Input and output are left out, because it is the child of a turn that has not completed'}
+        withheld: {type: boolean, description: 'Input and output are left out, because it is the child of a turn that has not completed. For a start-only token, so are the error and waits'}
         session: *text
         sequence: {type: integer, description: Follow the events after this to hear only of what is newer}
     Request:

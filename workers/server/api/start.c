@@ -118,11 +118,22 @@ val api_start_turn(exchange *x)
     return api_report(x, api_begin_turn(x, route_text(x, "name"), message ? message : val_null(), x->input));
 }
 
+/* By posting the same again, a token that may only start could otherwise read the run. */
+static val report_to_sender(exchange *x, val id)
+{
+    val report = api_report(x, id);
+    if (val_failed(report) || !val_is_true(val_get(x->token, "start_only")))
+        return report;
+    report = pawl_with(pawl_with(report, "input", NULL), "session", NULL);
+    report = pawl_with(pawl_with(report, "output", pawl_null()), "error", pawl_null());
+    return pawl_with(pawl_with(report, "waiting", val_list(&x->arena, NULL, 0)), "withheld", pawl_bool(true));
+}
+
 val api_start_agent(exchange *x)
 {
     if (val_is_str(x->input, ""))
         return pawl_fail("invalid", "the message is empty; write one, or send no body");
-    return api_report(x, api_begin_turn(x, route_text(x, "name"), x->input, NULL));
+    return report_to_sender(x, api_begin_turn(x, route_text(x, "name"), x->input, NULL));
 }
 
 val api_start_run(exchange *x)
@@ -133,7 +144,7 @@ val api_start_run(exchange *x)
     val id = start(x, name, name, x->input, NULL);
     if (val_failed_as(id, "no_workflow") && val_get(x->server->config.agents, name))
         return pawl_fail("no_workflow", "\"%s\" is an agent; post to /api/agents/%s/runs", name, name);
-    return api_report(x, id);
+    return report_to_sender(x, id);
 }
 
 val api_rerun(exchange *x)
