@@ -24,7 +24,9 @@ static slice long_body(arena *a)
 
 static store_result commit(store *s, arena *a, const run_info *info, run_status status)
 {
-    store_record records[] = {{2, NOW_MS, long_body(a)}, {3, NOW_MS + 1, slice_of("\x91\x01")}};
+    store_record records[] = {{2, NOW_MS, long_body(a)},
+                              {3, NOW_MS + 1, slice_of("\x92\x01\xABshared tail")},
+                              {3, NOW_MS + 1, slice_of("\x92\x02\xABshared tail")}};
     store_blob blobs[2] = {{.body = long_body(a)}, {.body = slice_of("\x91\x02")}};
     blobs[0].id = blobs[1].parent = store_blob_id(&blobs[0].parent, blobs[0].body);
     blobs[1].id = store_blob_id(&blobs[1].parent, blobs[1].body);
