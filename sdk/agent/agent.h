@@ -1,9 +1,10 @@
 /* The workflow PAWL_AGENT. Its setting "agent" is the definition, so a run needs no file once it has started.
- * All members but "name" may be absent.
+ * All members but "name" may be absent. sdk/flow/agent_setting.c refuses any that it does not list.
  *
- *   name, system, max_rounds, refusal
+ *   name, description, system, max_rounds, refusal, schedules
  *   output_schema    a JSON Schema
  *   tools            see tools.h
+ *   mcp              see mcp.h
  *   plugins          [path]
  *   handlers         [{name, match?, reply?, tool?, arguments?, metadata?, trace?, guard_output?, enabled?}]
  *   openers          the same, with no match

@@ -2,6 +2,7 @@
 
 #include "engine/value/json.h"
 #include "journal/base/limits.h"
+#include "sdk/flow/agent_setting.h"
 #include "sdk/flow/id.h"
 #include "sdk/model/model.h"
 #include "sdk/notify/targets.h"
@@ -47,7 +48,8 @@ val settings_check(arena *a, val settings)
         const char *name;
         val (*check)(arena *a, val setting);
     } known[] = {{"model", model_check_settings}, {"budget", check_budget}, {"policy", policy_check},
-                 {"session", check_session},      {"queue", queue_check},   {"notify", notify_check}};
+                 {"session", check_session},      {"queue", queue_check},   {"notify", notify_check},
+                 {"agent", agent_setting_check}};
     if (!val_is_null(settings) && val_kind_of(settings) != VAL_OBJECT)
         return val_fail(a, "invalid", "settings must be an object, not %s", json_excerpt(a, settings));
     for (size_t i = 0; i < val_len(settings); i++)

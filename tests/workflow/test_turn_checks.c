@@ -335,6 +335,33 @@ static void a_turn_that_cannot_begin_has_its_error_checked(void **state)
     assert_error(turn(host, "o", "unscreened", echo), "invalid");
 }
 
+static void a_slip_in_a_definition_that_c_made_is_refused(void **state)
+{
+    (void)state;
+    static const char *const slips[][2] = {
+        {"{'output_gaurd': {'instructions': 'x'}}",
+         "unknown key \"output_gaurd\" (did you mean \"output_guard\""},
+        {"{'output_guard': {'policy': 'x'}}", "output_guard: unknown key \"policy\""},
+        {"{'input_guard': 'No fruit.'}", "input_guard: it must be an object"},
+        {"{'input_guard': null}", "input_guard: it must be an object"},
+        {"{'input_screen': {'refuses': ['secret']}}", "input_screen: unknown key \"refuses\""},
+        {"{'protect': {'term': ['x']}}", "protect: unknown key \"term\""},
+        {"{'checks': {'name': 'c'}}", "checks: it must be a list"},
+        {"{'checks': [{'name': 'c', 'hook': 'pre_answer', 'match': 'x'}]}", "unknown hook \"pre_answer\""},
+        {"{'handlers': [{'name': 'h', 'guard_ouput': true}]}", "handlers: unknown key \"guard_ouput\""},
+        {"{'openers': ['h']}", "openers: it must be an object"},
+        {"{'tools': [{'name': 't', 'efect': 'destructive'}]}", "tools: unknown key \"efect\""},
+        {"{'tools': [{'name': 't', 'effect': 'Destructive'}]}", "unknown effect \"Destructive\""}};
+    pawl_host *host = turn_host(NULL, NULL, NULL);
+    for (size_t i = 0; i < sizeof slips / sizeof *slips; i++) {
+        const pawl_start_opts opts = {.settings = turn_settings(slips[i][0], NULL)};
+        pawl_val refusal = pawl_start(host, PAWL_AGENT, pawl_str("hello"), &opts);
+        assert_has(pawl_failure_message(refusal), slips[i][1]);
+        assert_refused(refusal, "invalid");
+    }
+    assert_int_equal(pawl_len(pawl_runs(host, NULL)), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -356,6 +383,7 @@ int main(void)
         RIG_TEST(a_handler_that_asks_a_model_is_not_deterministic),
         RIG_TEST(a_result_given_to_a_rerun_is_checked_or_refused),
         RIG_TEST(a_turn_that_cannot_begin_has_its_error_checked),
+        RIG_TEST(a_slip_in_a_definition_that_c_made_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

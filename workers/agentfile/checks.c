@@ -1,6 +1,6 @@
 #include "workers/agentfile/checks.h"
 
-#include "sdk/agent/turn/extensions.h"
+#include "sdk/flow/agent_setting.h"
 #include "sdk/host/screens.h"
 #include "workers/agentfile/handlers.h"
 #include "workers/agentfile/tools.h"

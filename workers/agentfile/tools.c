@@ -1,6 +1,7 @@
 #include "workers/agentfile/tools.h"
 
 #include "journal/base/limits.h"
+#include "sdk/flow/agent_setting.h"
 #include "workers/agentfile/http.h"
 
 #include <errno.h>
@@ -33,8 +34,7 @@ static val read_parameters(arena *a, const node *n, const char *key)
 
 val tool_read_effect(arena *a, const node *n, const char *key)
 {
-    static const char *const EFFECTS[] = {"read", "write", "destructive"};
-    return key_choice(a, n, key, EFFECTS, COUNT_OF(EFFECTS));
+    return key_choice(a, n, key, TOOL_EFFECTS, COUNT_OF(TOOL_EFFECTS));
 }
 
 static val read_program(arena *a, const node *n, const char *key)

@@ -4,14 +4,12 @@
 #include "journal/base/limits.h"
 #include "sdk/agent/llm_tools.h"
 #include "sdk/app/plugins.h"
+#include "sdk/flow/agent_setting.h"
 #include "sdk/host/host.h"
 #include "sdk/value/reserved.h"
 
 #include <dlfcn.h>
 #include <string.h>
-
-const char *const HOOK_NAMES[PAWL_PRE_RESPONSE + 1] = {"pre_turn", "pre_model", "pre_tool", "post_tool",
-                                                       "pre_response"};
 
 static const extension *find(const pawl_app *app, val description)
 {

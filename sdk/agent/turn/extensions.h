@@ -12,8 +12,6 @@ typedef struct {
     pawl_tool_def tool;
 } extension;
 
-extern const char *const HOOK_NAMES[PAWL_PRE_RESPONSE + 1];
-
 /* The descriptions of the app's, then of those of the agent's plugins; or a failure. */
 val extensions_list(pawl_app *app, arena *a, val agent);
 /* The same, with the "file" that holds each of the program's own: itself, or a plugin that it loaded. */

@@ -1,6 +1,7 @@
 #include "workers/cli/view/turn.h"
 
 #include "sdk/agent/turn/extensions.h"
+#include "sdk/flow/agent_setting.h"
 
 #include <inttypes.h>
 #include <string.h>
