@@ -171,3 +171,18 @@ def test_a_key_that_is_null_counts_as_left_out(pawl, folder):
 
     assert settings(name=None, refusal=None, max_rounds=None, blank=["opener", "workflow"]) == settings()
     assert settings(name="null")["agent"]["name"] == "null"
+
+
+@pytest.mark.parametrize(
+    "keys, key",
+    [
+        ({"tools": [{"name": "t", "command": ["cat"], "effect": None}]}, "effect"),
+        ({"skills": [{"directory": ".", "effect": None}]}, "effect"),
+        ({"mcp": {"s": {"command": ["cat"], "effect": None}}}, "effect"),
+        ({"mcp": {"s": {"command": ["cat"], "tools": {"t": {"effect": None}}}}}, "effect"),
+        ({"mcp": {"s": {"command": ["cat"], "only": None}}}, "only"),
+    ],
+)
+def test_a_null_is_refused_where_it_would_let_a_tool_run_unasked(pawl, folder, keys, key):
+    agent = folder.write("desk.json", {"model": {"provider": "script", "rules": {"say": "x"}}} | keys)
+    assert f'"{key}" must be' in pawl("check", agent, code=BAD_INPUT).stderr

@@ -246,6 +246,8 @@ def test_a_client_that_never_finishes_its_request_cannot_keep_the_server_from_st
         ([], "- {name: ana, token: hush, readonly: true}", 'did you mean "read_only"'),
         ([], "- {name: a, token: hush}\n- {name: b, token: hush}", 't.yaml:2: "a" has this token'),
         ([], "- {name: ana, token: hush, read_only: true, start_only: true}", "cannot be both"),
+        ([], "- {name: ana, token: hush, read_only: null}", "must be true or false"),
+        ([], "- {name: ana, token: hush, start_only: null}", "must be true or false"),
         ([], "- {name: ana, token: hush hush}", "no spaces"),
     ],
 )

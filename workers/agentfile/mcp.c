@@ -21,9 +21,12 @@ static val read_only(arena *a, const node *n, const char *key)
 static val read_override(arena *a, const node *n, const char *key)
 {
     (void)key;
-    static const key_rule KEYS[] = {
-        {"effect", tool_read_effect}, {"name", tool_read_name}, {"description", key_text},
-        {"polling", key_flag},        TOOL_CALL_KEYS,           {NULL}};
+    static const key_rule KEYS[] = {{"effect", tool_read_effect, .restricts = true},
+                                    {"name", tool_read_name},
+                                    {"description", key_text},
+                                    {"polling", key_flag},
+                                    TOOL_CALL_KEYS,
+                                    {NULL}};
     return keys_read(a, n, "a server's tool", KEYS);
 }
 
@@ -41,10 +44,10 @@ static const key_rule SERVER_KEYS[] = {{"command", tool_read_command},
                                        {"env", tool_read_env},
                                        {"pass_env", tool_read_pass_env},
                                        HTTP_ADDRESS_KEYS,
-                                       {"only", read_only},
+                                       {"only", read_only, .restricts = true},
                                        {"prefix", tool_read_name},
                                        {"tools", read_overrides},
-                                       {"effect", tool_read_effect},
+                                       {"effect", tool_read_effect, .restricts = true},
                                        TOOL_CALL_KEYS,
                                        {"start_timeout", key_duration, "start_timeout_ms"},
                                        {"keep_alive", key_duration, "keep_alive_ms"},

@@ -33,7 +33,7 @@ static const key_rule SKILL_KEYS[] = {{"directory", tool_read_directory, .requir
                                       {"enabled", key_flag},
                                       {"settings", read_settings},
                                       {"settings_env", read_settings_env},
-                                      {"effect", tool_read_effect},
+                                      {"effect", tool_read_effect, .restricts = true},
                                       {"idempotent", key_flag},
                                       {"polling", key_flag},
                                       {"env", tool_read_env},

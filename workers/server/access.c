@@ -33,8 +33,8 @@ static val read_token(arena *a, const node *n, val earlier)
     static const key_rule RULES[] = {{"name", key_word, .required = true},
                                      {"token", key_word},
                                      {"token_env", key_word},
-                                     {"read_only", key_flag},
-                                     {"start_only", key_flag},
+                                     {"read_only", key_flag, .restricts = true},
+                                     {"start_only", key_flag, .restricts = true},
                                      {NULL}};
     /* The usual message would quote what it found, which may be a secret. */
     if (val_kind_of(n->value) != VAL_OBJECT)

@@ -47,7 +47,7 @@ val keys_read(arena *a, const node *n, const char *what, const key_rule *rules)
             return unknown_key(a, n->members[i].key, rules);
     val object = val_object(a, NULL, NULL);
     for (const key_rule *f = rules; f->key; f++) {
-        const node *member = key_given(n, f->key);
+        const node *member = f->restricts ? node_get(n, f->key) : key_given(n, f->key);
         val kept = member ? f->read(a, member, f->key) : NULL;
         if (val_failed(kept))
             return kept;

@@ -11,6 +11,7 @@ typedef struct {
     key_reader *read;
     const char *kept_as; /* NULL for the key itself */
     bool required;
+    bool restricts; /* leaving it out allows more, so a null, which is often a slip, goes to its reader */
 } key_rule;
 
 /* The value of `key`; NULL if it is left out or written as null. One that is merely empty is returned, so
