@@ -43,12 +43,12 @@ static void verifying_finds_each_forged_byte_of_a_head_that_a_read_refuses(void 
         fuzz_run(fuzz_store, (slice){(char[]){TABLE_HOT, 0, (char)at, 0, 1, 5}, 6});
 }
 
-/* The fifth entry is the first commit's, whose records share a tail. */
+/* The last value of that table is the newest entry, whose records share a tail. */
 static void verifying_finds_each_forged_byte_of_a_log_entry_that_a_read_refuses(void **state)
 {
     (void)state;
     for (int at = 0; at < 200; at++)
-        fuzz_run(fuzz_store, (slice){(char[]){TABLE_LOG, 4, (char)at, 0, 1, 0x7F}, 6});
+        fuzz_run(fuzz_store, (slice){(char[]){TABLE_HOT, 15, (char)at, 0, 1, 0x7F}, 6});
 }
 
 int main(void)
