@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-sys.path[:0] = [str(Path(__file__).parent.parent / name) for name in ("e2e", "install")]
+sys.path[:0] = [str(Path(__file__).parent.parent / "e2e")]
 pytest.register_assert_rewrite("harness", "shell")
 
 from harness import Folder  # noqa: E402

@@ -4,19 +4,15 @@ import json
 import re
 import shutil
 
-from building import CC, CXX
 from harness import BAD_INPUT, COMPLETED, FAILED, NEEDS_SOMEONE, ROOT, script
 from shell import Shell
 
-STRICT = "-Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers"
 PLACEHOLDERS = {"RUN": "ls", "REQUEST": "approvals"}
 
 
 class Reader(Shell):
     def __init__(self, folder):
         super().__init__(folder, HOME=str(folder.path))
-        self.type(f'cc() {{ command {CC} -std=c11 {STRICT} "$@"; }}')
-        self.type(f'c++() {{ command {CXX} -std=c++17 {STRICT} "$@"; }}')
         shutil.copytree(ROOT / "examples", folder / "examples")
         for skills in ROOT.glob("examples/*/skills"):
             shutil.copytree(skills, folder / "skills", dirs_exist_ok=True)

@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from building import CACHE
+from compiler import CACHE
 from harness import NEEDS_SOMEONE, ROOT
 from pages import BLOCKS, PAGES
 

@@ -6,7 +6,10 @@ import re
 import signal
 import subprocess
 
+from compiler import CC, CXX
 from harness import BUILD, ROOT, wait_until
+
+STRICT = "-Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers"
 
 
 def transcript(text):
@@ -35,6 +38,8 @@ class Shell:
             encoding="utf-8",
             start_new_session=True,
         )
+        self.type(f'cc() {{ command {CC} -std=c11 {STRICT} "$@"; }}')
+        self.type(f'c++() {{ command {CXX} -std=c++17 {STRICT} "$@"; }}')
 
     def __enter__(self):
         return self

@@ -6,12 +6,9 @@ import re
 import subprocess
 
 import pytest
-from harness import BUILD, cache_of
+from compiler import CACHE, SANITIZE
+from harness import BUILD
 
-CACHE = cache_of(BUILD)
-SANITIZE = f"-fsanitize={CACHE['PAWL_SANITIZE']}" if CACHE["PAWL_SANITIZE"] else ""
-CC = f"{CACHE['CMAKE_C_COMPILER']} -Wall -Werror {SANITIZE}"
-CXX = f"{CACHE['CMAKE_CXX_COMPILER']} -Wall -Werror {SANITIZE}"
 CMAKE = CACHE["CMAKE_COMMAND"]
 CONFIGURE = f"{CMAKE} -B out -G '{CACHE['CMAKE_GENERATOR']}'"
 LIB = CACHE["CMAKE_INSTALL_LIBDIR"]

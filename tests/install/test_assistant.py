@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from building import CXX
+from compiler import CXX
 from harness import BUILD, PATIENCE, ROOT, Folder, Program, wait_until
 from readme import Readme
 

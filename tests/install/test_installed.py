@@ -8,18 +8,16 @@ from pathlib import Path
 
 import pytest
 from building import (
-    CC,
     CMAKE,
     CONFIGURE,
-    CXX,
     FINDING_PROJECT,
     LIB,
-    SANITIZE,
     check_order_waits_and_ships,
     deeds,
     install,
     needs_libpawl,
 )
+from compiler import CC, CXX, SANITIZE
 from harness import ROOT
 
 

@@ -7,16 +7,8 @@ import shutil
 import subprocess
 
 import pytest
-from building import (
-    CACHE,
-    CC,
-    CMAKE,
-    CONFIGURE,
-    FINDING_PROJECT,
-    LIB,
-    check_order_waits_and_ships,
-    plain_build_only,
-)
+from building import CMAKE, CONFIGURE, FINDING_PROJECT, LIB, check_order_waits_and_ships, plain_build_only
+from compiler import CACHE, CC
 from harness import BUILD
 
 pytestmark = plain_build_only

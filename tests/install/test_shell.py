@@ -5,7 +5,8 @@ import shlex
 import shutil
 
 import pytest
-from building import CC, plain_build_only
+from building import plain_build_only
+from compiler import CC
 from harness import BUILD, Folder, Program, wait_until
 
 pytestmark = plain_build_only

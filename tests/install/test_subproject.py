@@ -8,7 +8,8 @@ import shutil
 import subprocess
 
 import pytest
-from building import CACHE, CMAKE, plain_build_only
+from building import CMAKE, plain_build_only
+from compiler import CACHE
 from harness import BUILD, ROOT, cache_of
 
 pytestmark = plain_build_only
