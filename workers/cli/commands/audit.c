@@ -149,11 +149,12 @@ const cli_command AUDIT_KEYGEN_COMMAND = {
     .run = keygen};
 
 const cli_command AUDIT_EXPORT_COMMAND = {
-    "audit-export", "RUN", 1, 1, "Print a run's audit, chained and signed", NULL, EXPORT_OPTIONS, export};
+    "audit-export", "RUN --key FILE", 1,     1, "Print a run's audit, chained and signed",
+    NULL,           EXPORT_OPTIONS,   export};
 
 const cli_command AUDIT_VERIFY_COMMAND = {
     "audit-verify",
-    "FILE",
+    "FILE --key FILE",
     1,
     1,
     "Verify an exported audit",
