@@ -137,12 +137,14 @@ static val sweep_all(sweep *s, unsigned statuses)
 
 pawl_val pawl_gc(pawl_host *h, const pawl_gc_opts *opts)
 {
+    static const int64_t usual_age_ms = INT64_C(30) * 24 * 60 * 60 * 1000;
+    opts = opts ? opts : &(const pawl_gc_opts){0};
     sweep s = {h};
     val failure = host_enter(h, __func__, &s.out);
     if (failure || (failure = RESERVED_FAILURE(s.out, opts)))
         return failure;
-    if (!opts || opts->older_than_ms < 0)
-        return val_fail(s.out, "invalid", "pawl_gc needs options, with an age of 0 or more");
+    if (opts->older_than_ms < -1)
+        return val_fail(s.out, "invalid", "pawl_gc needs an age of -1 or more");
     run_status status = RUN_COMPLETED;
     if (opts->status && !(status_parse(opts->status, &status) && status_ended(status)))
         return val_fail(s.out, "invalid",
@@ -150,7 +152,8 @@ pawl_val pawl_gc(pawl_host *h, const pawl_gc_opts *opts)
                         "cancelled, not \"%s\"",
                         opts->status);
     s.opts = *opts;
-    s.cutoff_ms = opts->older_than_ms ? host_now(h) - opts->older_than_ms : INT64_MAX;
+    int64_t age_ms = opts->older_than_ms ? opts->older_than_ms : usual_age_ms;
+    s.cutoff_ms = age_ms < 0 ? INT64_MAX : host_now(h) - age_ms;
     return finish(&s, sweep_all(&s, opts->status ? RUN_BIT(status) : RUN_ENDED));
 }
 

@@ -80,7 +80,7 @@ static void fill(void)
 
 static void collect(void)
 {
-    granted(ASK(pawl_gc(host, &(pawl_gc_opts){0})), NULL);
+    granted(ASK(pawl_gc(host, &(pawl_gc_opts){.older_than_ms = -1})), NULL);
 }
 
 static void check_collected(void)
@@ -99,7 +99,7 @@ static void forget(void)
 {
     pawl_val result = ASK(pawl_forget(host, "s"));
     if (faults_struck() > 0 && val_failed_as(result, "not_found"))
-        granted(ASK(pawl_gc(host, &(pawl_gc_opts){0})), NULL);
+        granted(ASK(pawl_gc(host, &(pawl_gc_opts){.older_than_ms = -1})), NULL);
     else
         granted(result, NULL);
 }

@@ -6,7 +6,7 @@
 #include <pawl/host.h>
 
 typedef struct {
-    int64_t older_than_ms; /* since any run of the family last changed; 0 for any age */
+    int64_t older_than_ms; /* since any run of the family last changed; 0 means 30 days, and -1 any age */
     const char *status;    /* of the family's root: "completed", "failed" or "cancelled"; NULL for any */
     bool dry_run;          /* remove nothing */
     /* Told of each family that goes, on the caller's thread. May be NULL. */

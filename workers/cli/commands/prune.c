@@ -47,6 +47,8 @@ static int gc(cli *c)
                         "--older-than %s could be minutes or months; write min, or give days as in 30d", age);
     if (!text_parse_duration(slice_of(age), &opts.older_than_ms))
         return cli_fail(c, CODE_USAGE, "--older-than takes a time such as 30d or 12h, not \"%s\"", age);
+    if (opts.older_than_ms == 0)
+        opts.older_than_ms = -1; /* to pawl_gc, 0 means its default */
     opts.removed = opts.dry_run && !c->json ? put_family : NULL;
     if (!cli_open(c, NULL))
         return CODE_USAGE;
