@@ -58,7 +58,11 @@ class Server:
         return f"{parts.scheme}://{parts.netloc}/{name}{'?' * bool(parts.query)}{parts.query}"
 
     def drop_database(self, url: str) -> None:
-        query(self.url, f"drop database {urlsplit(url).path[1:]} with (force)")
+        """Not `with (force)`, which an ordinary user may not use while autovacuum is at work there."""
+        name = urlsplit(url).path[1:]
+        ours = f"datname = '{name}' and usename = current_user"
+        query(self.url, f"select pg_terminate_backend(pid) from pg_stat_activity where {ours}")
+        query(self.url, f"drop database {name}")
 
     def database_bytes(self, url: str) -> int:
         """Without the write-ahead log, whose segments have a fixed size and are used again."""
